@@ -1,0 +1,120 @@
+//! Compiles a callback's body, and checks that it uses only what that callback can reach.
+
+use std::cell::Cell;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Error, Expr, Result, parse_quote_spanned};
+
+use super::emit::expand_arrows;
+use super::parse::Operation;
+use super::rewrite::rewrite;
+use crate::hidden;
+
+/// Something that a body may use.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Config,
+    State,
+    Resource,
+    Part,
+    Emit,
+    Meta,
+    Port,
+}
+
+/// The variable that holds it.
+pub fn variable(reach: Reach, span: Span) -> Ident {
+    let name = match reach {
+        Reach::Config => "__config",
+        Reach::State => "__state",
+        Reach::Resource => "__resource",
+        Reach::Part => "__part",
+        Reach::Emit => "__emitter",
+        Reach::Meta => "__meta",
+        Reach::Port => "__port",
+    };
+    Ident::new(name, hidden(span))
+}
+
+/// One callback's view of its operation.
+pub struct Scope<'a> {
+    pub operation: &'a Operation,
+    pub callback: String,
+    pub reach: &'a [Reach],
+    /// The patterns of its parameters.
+    pub parameters: TokenStream,
+    /// Set once some body is seen to emit.
+    pub emits: &'a Cell<bool>,
+}
+
+impl Scope<'_> {
+    pub fn require(&self, reach: Reach, span: Span) -> Result<()> {
+        let operation = self.operation;
+        let (form, missing) = match reach {
+            Reach::Config => ("`config()`", operation.config.is_none().then_some("`config { .. }`")),
+            Reach::State => {
+                ("state", operation.state.is_none().then_some("`initial_state` or `state_struct`"))
+            }
+            Reach::Resource => {
+                ("`resource()`", operation.resource.is_none().then_some("`resource: Type = ..;`"))
+            }
+            Reach::Part => ("`part()`", None),
+            Reach::Emit => ("`~>`", None),
+            Reach::Meta => ("`meta_of`", None),
+            Reach::Port => ("`port_of`", None),
+        };
+        if let Some(declaration) = missing {
+            return Err(Error::new(span, format!("to use {form}, declare {declaration} in the operation")));
+        }
+        if !self.reach.contains(&reach) {
+            return Err(Error::new(span, format!("{form} cannot be used in `{}`", self.callback)));
+        }
+        self.emits.set(self.emits.get() || reach == Reach::Emit);
+        Ok(())
+    }
+
+    /// The body as an expression of type `ty`, passed to `wrap`, as the value of any `return` is.
+    pub fn compile(
+        &self,
+        body: &TokenStream,
+        span: Span,
+        ty: TokenStream,
+        wrap: TokenStream,
+    ) -> Result<TokenStream> {
+        let body = rewrite(self, body.clone())?;
+        let mut block: Block = syn::parse2(quote_spanned!(span=> { #body }))?;
+        expand_arrows(&self.operation.ports, &mut block)?;
+        Returns(&wrap).visit_block_mut(&mut block);
+        let result = Ident::new("result", hidden(span));
+        Ok(quote! {
+            #[allow(unused_braces, clippy::let_unit_value, clippy::diverging_sub_expression)]
+            let #result: #ty = #block;
+            #[allow(unreachable_code)]
+            #wrap(#result)
+        })
+    }
+}
+
+struct Returns<'a>(&'a TokenStream);
+
+impl VisitMut for Returns<'_> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        if matches!(expression, Expr::Closure(_) | Expr::Async(_)) {
+            return;
+        }
+        visit_mut::visit_expr_mut(self, expression);
+        let Expr::Return(syn::ExprReturn { return_token, expr: value, .. }) = expression else { return };
+        let (wrap, span) = (self.0, hidden(return_token.span));
+        *value = Some(match value.as_deref() {
+            None => parse_quote_spanned!(span=> #wrap(())),
+            Some(Expr::Call(call)) if matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Err")) => {
+                parse_quote_spanned!(span=> #wrap(#call?))
+            }
+            Some(value) => parse_quote_spanned!(span=> #wrap(#value)),
+        });
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}

@@ -1,0 +1,155 @@
+//! Turns each marked `~>` and `~>>` into a call, now that syn has found its left side.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{BinOp, Block, Error, Expr, Ident, Result, Stmt};
+
+use super::body::{Reach, variable};
+use super::rewrite::{EMIT_EACH, EMIT_ONE, find_mark};
+use crate::hidden;
+use crate::ports::Ports;
+
+pub fn expand_arrows(ports: &Ports, block: &mut Block) -> Result<()> {
+    let mut arrows = Arrows { ports, result: Ok(()) };
+    arrows.visit_block_mut(block);
+    arrows.result?;
+    match find_mark(block.to_token_stream()) {
+        Some(span) => {
+            Err(Error::new(span, "this arrow has no value to its left, or is inside another macro"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// `value ~> port`, or with `each`, `value ~>> port`.
+pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool) -> Result<TokenStream> {
+    let index = ports.output(port)?;
+    let (value, meta) = split_meta(value)?;
+    let (ty, span) = (&ports.outputs[index].ty, hidden(value.span()));
+    let (emitter, path) = (variable(Reach::Emit, span), (0..index).map(|_| quote!(.1)));
+    let outlet = quote_spanned!(span=> |outlets| &mut outlets #(#path)* .0);
+    let (prepare, call) = match meta {
+        Some(meta) => (
+            quote_spanned!(span=> let meta = #meta;),
+            quote_spanned!(span=> #emitter.emit_with(#outlet, value, &meta);),
+        ),
+        None => (quote!(), quote_spanned!(span=> #emitter.emit(#outlet, value);)),
+    };
+    Ok(if each {
+        quote_spanned!(span=> {
+            #prepare
+            for value in ::core::iter::IntoIterator::into_iter(#value) {
+                let value: #ty = value;
+                #call
+            }
+        })
+    } else {
+        quote_spanned!(span=> { #prepare let value: #ty = #value; #call })
+    })
+}
+
+/// Takes `extend_meta` and `inherit_meta` off a value, and gives the metadata that they ask for.
+fn split_meta(value: &Expr) -> Result<(&Expr, Option<TokenStream>)> {
+    let Some((form, call)) = meta_form(value) else { return Ok((value, None)) };
+    match (form, &Vec::from_iter(&call.args)[..]) {
+        ("inherit_meta", [value, meta]) => {
+            let library = crate::library(meta.span());
+            Ok((value, Some(quote_spanned!(hidden(meta.span())=> #library::Meta::clone(&#meta)))))
+        }
+        ("extend_meta", [value, key, entry]) => {
+            let (value, meta) = split_meta(value)?;
+            let meta = meta.unwrap_or_else(|| variable(Reach::Meta, key.span()).into_token_stream());
+            Ok((value, Some(quote!(#meta.with(#key, #entry)))))
+        }
+        _ => Err(misplaced(value)),
+    }
+}
+
+fn meta_form(value: &Expr) -> Option<(&'static str, &syn::ExprCall)> {
+    let Expr::Call(call) = value else { return None };
+    let Expr::Path(function) = &*call.func else { return None };
+    Some((["extend_meta", "inherit_meta"].into_iter().find(|form| function.path.is_ident(form))?, call))
+}
+
+fn misplaced(call: &Expr) -> Error {
+    Error::new_spanned(
+        call,
+        "write `extend_meta(value, \"key\", entry) ~> port` or `inherit_meta(value, meta) ~> port`",
+    )
+}
+
+struct Arrows<'a> {
+    ports: &'a Ports,
+    result: Result<()>,
+}
+
+/// The port of a mark, and whether it is `~>>`.
+fn mark(expression: &Expr) -> Option<(Ident, bool)> {
+    let Expr::Macro(syn::ExprMacro { mac, .. }) = expression else { return None };
+    let each = mac.path.is_ident(EMIT_EACH);
+    let port = Ident::parse_any.parse2(mac.tokens.clone()).ok()?;
+    (each || mac.path.is_ident(EMIT_ONE)).then_some((port, each))
+}
+
+/// After `1..` or a block, `|| MARK` reads as a closure.
+fn mark_as_closure(expression: &Expr) -> Option<(Ident, bool)> {
+    let Expr::Closure(closure) = expression else { return None };
+    mark(&closure.body)
+}
+
+/// The left side and the mark of an arrow, which binds even more loosely than a range.
+fn arrow(expression: &Expr) -> Option<(Expr, (Ident, bool))> {
+    match expression {
+        Expr::Binary(or) if matches!(or.op, BinOp::Or(_)) => {
+            mark(&or.right).map(|mark| ((*or.left).clone(), mark))
+        }
+        Expr::Range(range) => {
+            let end = range.end.as_deref()?;
+            let (end, mark) = match mark_as_closure(end) {
+                Some(mark) => (None, mark),
+                None => arrow(end).map(|(end, mark)| (Some(Box::new(end)), mark))?,
+            };
+            Some((Expr::Range(syn::ExprRange { end, ..range.clone() }), mark))
+        }
+        _ => None,
+    }
+}
+
+impl Arrows<'_> {
+    fn expand(&mut self, value: &Expr, (port, each): (Ident, bool)) -> Expr {
+        emit(self.ports, value, &port, each).and_then(syn::parse2).unwrap_or_else(|error| {
+            self.result = self.result.clone().and(Err(error));
+            Expr::Verbatim(quote!(()))
+        })
+    }
+}
+
+impl VisitMut for Arrows<'_> {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        if let Some((value, mark)) = arrow(expression) {
+            *expression = self.expand(&value, mark);
+        } else if meta_form(expression).is_some() {
+            self.result = self.result.clone().and(Err(misplaced(expression)));
+        }
+        visit_mut::visit_expr_mut(self, expression);
+    }
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        // Rust ends a statement after `if .. { a } else { b }`, so its arrow comes as the next one.
+        for mut statement in std::mem::take(&mut block.stmts) {
+            if let Stmt::Expr(expression, _) = &mut statement
+                && let Some(mark) = mark_as_closure(expression)
+                && let Some(Stmt::Expr(value, _)) =
+                    block.stmts.pop_if(|last| matches!(last, Stmt::Expr(_, None)))
+            {
+                *expression = self.expand(&value, mark);
+            }
+            block.stmts.push(statement);
+        }
+        visit_mut::visit_block_mut(self, block);
+    }
+}

@@ -1,0 +1,121 @@
+//! Checks that an operation's declarations and callbacks fit together.
+
+use syn::{Error, Result};
+
+use super::parse::{Callback, Operation};
+use crate::listed;
+
+/// Each callback's name, how many parameters it may have, whether it returns a value, and its form.
+const CALLBACKS: [(&str, std::ops::RangeInclusive<usize>, bool, &str); 9] = [
+    ("react", 1..=1, false, "fn react(value: Type)"),
+    ("key", 1..=1, true, "fn key(value: &Type) -> Key"),
+    ("merge", 1..=1, false, "fn merge(other: State)"),
+    ("conf", 0..=usize::MAX, true, "fn conf(argument: Type, ..) -> Config"),
+    ("open", 0..=0, false, "fn open()"),
+    ("flush", 0..=0, false, "fn flush()"),
+    ("finish", 0..=1, false, "fn finish()` or `fn finish(key: Key)"),
+    ("stream", 0..=1, true, "fn stream() -> impl Iterator<Item = Type>"),
+    ("subscribe", 0..=0, true, "fn subscribe() -> Feed<Type>"),
+];
+
+pub fn validate(operation: &Operation) -> Result<()> {
+    operation.ports.validate()?;
+    for callback in &operation.callbacks {
+        check_form(operation, callback)?;
+    }
+    let refuse = |name: &str, why: &str| match operation.callback(name) {
+        Some(callback) => Err(Error::new(callback.name().span(), why)),
+        None => Ok(()),
+    };
+    if operation.config.is_none() {
+        refuse("conf", "`conf` computes the config, so declare one with `config { .. }`")?;
+    }
+    if operation.state.is_none() {
+        refuse("merge", "`merge` joins states, so declare one with `initial_state` or `state_struct`")?;
+    }
+    if !operation.ports.inputs.is_empty() {
+        refuse("stream", "an operation with `stream` is a source, and has no in port")?;
+        refuse("subscribe", "an operation with `subscribe` is a source, and has no in port")?;
+        by_port(operation, "react")?;
+        return if operation.callback("key").is_some() {
+            by_port(operation, "key").map(drop)
+        } else {
+            Ok(())
+        };
+    }
+
+    refuse("key", "a source has no in port whose values could have a key")?;
+    let name = &operation.header.name;
+    if operation.callback("stream").is_some() {
+        refuse("subscribe", "a source has `stream` or `subscribe`, not both")?;
+    } else if operation.callback("subscribe").is_none() {
+        let why = format!(
+            "`{name}` has no in port, and no `stream` or `subscribe` callback that makes it a source"
+        );
+        return Err(Error::new(name.span(), why));
+    }
+    if operation.callback("react").is_none() && operation.ports.outputs.len() != 1 {
+        let why = format!("`{name}` needs exactly one out port, or a `react` callback that emits its items");
+        return Err(Error::new(name.span(), why));
+    }
+    Ok(())
+}
+
+fn check_form(operation: &Operation, callback: &Callback) -> Result<()> {
+    let name = callback.name();
+    let Some((known, parameters, returns, form)) = CALLBACKS.iter().find(|(known, ..)| name == known) else {
+        let known = listed(CALLBACKS.iter().map(|(known, ..)| known).chain(&["initial_state"]));
+        return Err(Error::new(name.span(), format!("there is no callback `{name}`; there are {known}")));
+    };
+    let generic = callback.signature.generics.type_params().next().is_some();
+    if generic || !parameters.contains(&callback.parameters.len()) || callback.returns().is_some() != *returns
+    {
+        return Err(Error::new_spanned(&callback.signature, format!("write `{form}`")));
+    }
+    let per_port = ["react", "key"].contains(known) && operation.ports.inputs.len() > 1;
+    match operation.all(known).get(1) {
+        Some(second) if !per_port => {
+            Err(Error::new(second.name().span(), format!("there are two `{name}` callbacks")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The callbacks of one name that serve the in ports.
+pub enum ByPort<'a> {
+    OneForAll(&'a Callback),
+    /// In the order of the ports.
+    OneEach(Vec<&'a Callback>),
+}
+
+/// Matches callbacks to in ports, by the name of their parameter.
+pub fn by_port<'a>(operation: &'a Operation, name: &str) -> Result<ByPort<'a>> {
+    let (callbacks, ports) = (operation.all(name), &operation.ports.inputs);
+    let port_of =
+        |callback: &Callback| ports.iter().position(|port| Some(&port.name) == callback.parameter_name());
+    if let [sole] = callbacks[..]
+        && (ports.len() == 1 || port_of(sole).is_none())
+    {
+        return Ok(ByPort::OneForAll(sole));
+    }
+    let mut each = vec![None; ports.len()];
+    for callback in callbacks {
+        let at = &callback.parameters[0].pat;
+        let Some(port) = port_of(callback) else {
+            let ports = listed(ports.iter().map(|port| &port.name));
+            return Err(Error::new_spanned(
+                at,
+                format!("name this parameter after its in port; there are {ports}"),
+            ));
+        };
+        if each[port].replace(callback).is_some() {
+            return Err(Error::new_spanned(at, format!("this in port already has a `{name}` callback")));
+        }
+    }
+    let found = std::iter::zip(each, ports).map(|(callback, port)| {
+        callback.ok_or_else(|| {
+            Error::new(port.name.span(), format!("in port `{}` has no `{name}` callback", port.name))
+        })
+    });
+    Ok(ByPort::OneEach(found.collect::<Result<_>>()?))
+}

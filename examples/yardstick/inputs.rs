@@ -1,0 +1,16 @@
+//! The benchmark jobs' generated inputs. The peers in `benchmarks/` include this file too.
+
+/// SplitMix64's output function: spreads consecutive numbers evenly.
+#[inline]
+pub fn mix(i: u64) -> u64 {
+    let z = i.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// The key of record `i`, below `keys`. It multiplies because a division would outweigh the engine.
+#[inline]
+pub fn key(i: u64, keys: u64) -> u64 {
+    ((u128::from(mix(i)) * u128::from(keys)) >> 64) as u64
+}

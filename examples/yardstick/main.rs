@@ -1,0 +1,120 @@
+//! The jobs that `benchmarks/` races against timely and Renoir, written as the manual teaches.
+//!
+//! `yardstick JOB ARG..` runs one on two threads, and prints `rows=.. sum=..` of its result.
+
+mod inputs;
+
+use inputs::{key, mix};
+use pondskater::prelude::*;
+use pondskater::{Error, Result};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+defoperation! {
+    /// Emits each key with how often it has come so far.
+    Count<K: Key> {
+        in value: K;
+        out seen: (K, u64);
+        strategy KeyedState;
+        initial_state: u64 = 0;
+
+        fn key(value: &K) -> &K {
+            value
+        }
+
+        fn react(value: K) {
+            state() <~ state() + 1;
+            (value, state()) ~> seen;
+        }
+    }
+
+    /// Splits lines into words that are each a `String`.
+    SplitStrings {
+        in line: String;
+        out word: String;
+        strategy ImmutableLocal;
+
+        fn react(line: String) {
+            line.split_ascii_whitespace().map(String::from) ~>> word;
+        }
+    }
+
+    /// Counts the rows on each worker, and adds up a number from each.
+    Tally<T: Data, F: Fn(T) -> u64 + Send + Sync> {
+        in row: T;
+        out part: (u64, u64);
+        strategy ImmutableLocal;
+        config { number: F }
+        resource: (u64, u64) = (0, 0);
+
+        fn react(row: T) {
+            resource().0 += 1;
+            resource().1 = resource().1.wrapping_add((config().number)(row));
+        }
+
+        fn flush() {
+            std::mem::take(&mut resource()) ~> part;
+        }
+    }
+}
+
+fn job(arguments: &[&str], tallies: &Collector<(u64, u64)>) -> Result<Workflow> {
+    let number = |text: &str| text.parse::<u64>().map_err(Error::new);
+    Ok(match *arguments {
+        ["keyed-count", records, keys] => {
+            let (records, keys) = (number(records)?, number(keys)?);
+            workflow! {
+                parallel_source(move |part| part.share(0..records).map(move |i| key(i, keys)))
+                    ~> node(Count::new())
+                    ~> node(Tally::new(|(_, count)| count))
+                    ~> collect(tallies);
+            }
+        }
+        ["wordcount", file] => workflow! {
+            lines(file)
+                ~> node(SplitStrings)
+                ~> node(Count::new())
+                ~> node(Tally::new(|(_, count)| count))
+                ~> collect(tallies);
+        },
+        ["wordcount-compact", file] => workflow! {
+            words(file) ~> node(Count::new()) ~> node(Tally::new(|(_, count)| count)) ~> collect(tallies);
+        },
+        ["word-totals", file] => workflow! {
+            words(file)
+                ~> map(|word| (word, 1_u64))
+                ~> keyed_reduce(|a, b| a + b)
+                ~> node(Tally::new(|(_, total): (_, u64)| total.wrapping_mul(total)))
+                ~> collect(tallies);
+        },
+        ["chain", records] => {
+            let records = number(records)?;
+            workflow! {
+                parallel_source(move |part| part.share(0..records))
+                    ~> map(mix)
+                    ~> map(|x| x >> 3)
+                    ~> filter(|x| x % 16 != 0)
+                    ~> map(|x| x ^ 0x55)
+                    ~> map(|x| x + 1)
+                    ~> node(Tally::new(|x| x))
+                    ~> collect(tallies);
+            }
+        }
+        _ => {
+            let jobs = "keyed-count RECORDS KEYS, chain RECORDS, or wordcount, wordcount-compact or word-totals FILE";
+            return Err(Error::new(format!("expected {jobs}")));
+        }
+    })
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let tallies = Collector::new();
+    job(&Vec::from_iter(arguments.iter().map(String::as_str)), &tallies)?
+        .run_with(Settings::on_threads(2))?;
+    let (rows, sum) =
+        tallies.take().iter().fold((0, 0_u64), |all, part| (all.0 + part.0, all.1.wrapping_add(part.1)));
+    println!("rows={rows} sum={sum}");
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! Cuts text, in order, into pieces that end on a record.
+
+use std::io::{self, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::files::{Files, Input};
+use super::piece::{Piece, line_breaks};
+use crate::prelude::*;
+
+/// A record is held whole in memory, so one that never ends must be refused.
+const LONGEST_RECORD: usize = 64 << 20;
+
+/// What the records are.
+#[derive(Clone, Copy)]
+pub(super) enum Record {
+    Line,
+    Word,
+}
+
+impl Record {
+    fn ends_at(self, byte: u8) -> bool {
+        match self {
+            Self::Line => byte == b'\n',
+            Self::Word => byte.is_ascii_whitespace(),
+        }
+    }
+}
+
+defoperation! {
+    pub(super) Cut {
+        out piece: Piece;
+        strategy StreamSource;
+        config { files: Files, record: Record }
+
+        fn stream() -> impl Iterator<Item = Result<Piece, Error>> {
+            let (record, part) = (config().record, part().clone());
+            config().files.inspect(part.progress())?.into_iter().flat_map(move |input| pieces(input, record, &part))
+        }
+
+        fn react(piece: Result<Piece, Error>) {
+            piece? ~> piece;
+        }
+    }
+}
+
+fn pieces(input: Input, record: Record, part: &Part) -> Box<dyn Iterator<Item = Result<Piece, Error>>> {
+    let bytes = match input.open(part.progress().clone()) {
+        Ok(bytes) => bytes,
+        Err(error) => return Box::new(std::iter::once(Err(input.cannot_read(&error)))),
+    };
+    // UTF-8 passes through unchecked, so that pieces are checked in parallel and never mended.
+    let encoding = part.settings().encoding.filter(|encoding| encoding.name() != "UTF-8");
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let text = decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(bytes);
+    let buffer = vec![0; part.settings().split_size.min(LONGEST_RECORD)];
+    let next = Piece { file: input.name().into(), line: 1, bytes: Vec::new() };
+    let mut cutter = Cutter { input, text, record, buffer, next };
+    Box::new(std::iter::from_fn(move || cutter.cut().transpose()))
+}
+
+struct Cutter<R> {
+    input: Input,
+    text: R,
+    record: Record,
+    buffer: Vec<u8>,
+    /// The start of the next piece: a record that has not ended yet.
+    next: Piece,
+}
+
+impl<R: Read> Cutter<R> {
+    /// It cuts after each read that ends a record, so that a quiet stream is not kept waiting.
+    fn cut(&mut self) -> Result<Option<Piece>, Error> {
+        while !self.buffer.is_empty() {
+            let fresh = match self.text.read(&mut self.buffer) {
+                Ok(0) => break,
+                Ok(length) => &self.buffer[..length],
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(self.input.cannot_read(&error)),
+            };
+            let is_end = |&byte: &u8| self.record.ends_at(byte);
+            if self.next.bytes.len() + fresh.iter().position(is_end).unwrap_or(fresh.len()) > LONGEST_RECORD {
+                return Err(self.too_long());
+            }
+            let Some(last_end) = fresh.iter().rposition(is_end) else {
+                self.next.bytes.extend_from_slice(fresh);
+                continue;
+            };
+            let (whole, rest) = fresh.split_at(last_end + 1);
+            self.next.bytes.extend_from_slice(whole);
+            let line = self.next.line + line_breaks(whole);
+            let following = Piece { file: self.next.file.clone(), line, bytes: rest.to_vec() };
+            return Ok(Some(std::mem::replace(&mut self.next, following)));
+        }
+        // A terminal would wait for more if it were read again after its end.
+        self.buffer.clear();
+        let bytes = std::mem::take(&mut self.next.bytes);
+        Ok((!bytes.is_empty()).then(|| Piece { bytes, ..self.next.clone() }))
+    }
+
+    fn too_long(&self) -> Error {
+        let record = match self.record {
+            Record::Line => "line",
+            Record::Word => "word",
+        };
+        let (Piece { file, line, .. }, limit) = (&self.next, LONGEST_RECORD >> 20);
+        Error::new(format!("{file}, line {line}: a {record} is longer than the limit of {limit} MB"))
+    }
+}

@@ -1,0 +1,13 @@
+//! Operations from one stream to another.
+
+mod filter;
+mod flat_map;
+mod keyed_reduce;
+mod map;
+mod top_n;
+
+pub use filter::{Filter, FilterExt};
+pub use flat_map::{FlatMap, FlatMapExt};
+pub use keyed_reduce::{KeyedReduce, KeyedReduceExt};
+pub use map::{Map, MapExt};
+pub use top_n::{TopN, TopNExt};

@@ -1,0 +1,79 @@
+//! Why a workflow could not start, or why its job failed.
+
+use std::{fmt, io};
+
+/// Any error, as `?` in a callback passes it on.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a callback or a strategy's hook returns. An error fails the job.
+pub type Outcome<T = ()> = std::result::Result<T, Cause>;
+
+/// What running a workflow returns.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure: what went wrong, in which node, and what to do about it.
+///
+/// A callback may fail with one of these to add a line of help.
+pub struct Error {
+    cause: Cause,
+    node: Option<String>,
+    help: Option<String>,
+}
+
+impl Error {
+    /// An error from a message or from any other error.
+    pub fn new(cause: impl Into<Cause>) -> Self {
+        match cause.into().downcast::<Self>() {
+            Ok(error) => *error,
+            Err(cause) => Self { cause, node: None, help: None },
+        }
+    }
+
+    /// Adds what the user can do about it.
+    #[must_use]
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(crate) fn in_node(self, node: &str) -> Self {
+        Self { node: Some(node.to_owned()), ..self }
+    }
+
+    /// The name of the node that failed, if it was one.
+    pub fn node(&self) -> Option<&str> {
+        self.node.as_deref()
+    }
+
+    /// The error that a callback failed with, to downcast.
+    pub fn cause(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &*self.cause
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(node) = &self.node {
+            write!(f, "node `{node}`: ")?;
+        }
+        write!(f, "{}", self.cause)?;
+        for deeper in std::iter::successors(self.cause.source(), |cause| cause.source()) {
+            write!(f, ": {deeper}")?;
+        }
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+// `main` and `unwrap` print the debug form, so it is the readable one too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(error)
+    }
+}

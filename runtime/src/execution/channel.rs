@@ -1,0 +1,182 @@
+//! Bounded channels into a worker: one first-in, first-out lane from each sender.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+use parking_lot::Mutex;
+
+use super::batch::Batch;
+use crate::token::Data;
+
+/// What travels in a lane. Data and marks keep their order.
+pub enum Message<T> {
+    Tokens(Batch<T>),
+    /// The sender has sent all it ever will.
+    End,
+}
+
+struct Lane<T> {
+    messages: VecDeque<Message<T>>,
+    bytes: usize,
+    /// Emptied batches, on their way back to the sender.
+    spares: Vec<Batch<T>>,
+    waiting_sender: Option<Waker>,
+}
+
+struct Lanes<T> {
+    lanes: Vec<Lane<T>>,
+    /// The lanes that hold a message, in the order of their turns.
+    ready: VecDeque<usize>,
+    waiting_receiver: Option<Waker>,
+    receiver_gone: bool,
+}
+
+/// The lanes into one worker.
+pub struct Inbox<T> {
+    state: Mutex<Lanes<T>>,
+    batch_size: usize,
+    lane_size: usize,
+}
+
+/// The receiver has gone, as it does when its job has stopped.
+pub struct Gone;
+
+impl<T: Data> Inbox<T> {
+    pub fn new(batch_size: usize, lane_size: usize) -> Arc<Self> {
+        let lanes =
+            Lanes { lanes: Vec::new(), ready: VecDeque::new(), waiting_receiver: None, receiver_gone: false };
+        Arc::new(Self { state: Mutex::new(lanes), batch_size, lane_size })
+    }
+
+    /// Opens a lane.
+    pub fn sender(self: &Arc<Self>) -> Sender<T> {
+        let lanes = &mut self.state.lock().lanes;
+        lanes.push(Lane { messages: VecDeque::new(), bytes: 0, spares: Vec::new(), waiting_sender: None });
+        Sender { inbox: self.clone(), lane: lanes.len() - 1 }
+    }
+
+    /// The receiving end, which ends once this many senders have.
+    pub fn receiver(self: &Arc<Self>, senders: usize) -> Receiver<T> {
+        Receiver { inbox: self.clone(), open_lanes: senders, batch: Batch::default(), lane: None }
+    }
+}
+
+pub struct Sender<T> {
+    inbox: Arc<Inbox<T>>,
+    lane: usize,
+}
+
+impl<T: Data> Sender<T> {
+    /// Empties `batch` into the lane, once there is room.
+    pub async fn send(&mut self, batch: &mut Batch<T>) -> Result<(), Gone> {
+        poll_fn(|context| {
+            let mut state = self.inbox.state.lock();
+            if state.receiver_gone {
+                return Poll::Ready(Err(Gone));
+            }
+            let lane = &mut state.lanes[self.lane];
+            if lane.bytes >= self.inbox.lane_size {
+                lane.waiting_sender = Some(context.waker().clone());
+                return Poll::Pending;
+            }
+            lane.bytes += batch.bytes();
+            match lane.messages.back_mut() {
+                // Small batches that pile up are joined, so a busy receiver gets large ones.
+                Some(Message::Tokens(last)) if last.bytes() + batch.bytes() <= self.inbox.batch_size => {
+                    batch.move_to(last, |value| value);
+                }
+                _ => {
+                    let full = std::mem::replace(batch, lane.spares.pop().unwrap_or_default());
+                    self.enqueue(state, Message::Tokens(full));
+                }
+            }
+            Poll::Ready(Ok(()))
+        })
+        .await
+    }
+
+    pub fn end(&mut self) {
+        self.enqueue(self.inbox.state.lock(), Message::End);
+    }
+
+    fn enqueue(&self, mut state: parking_lot::MutexGuard<Lanes<T>>, message: Message<T>) {
+        if state.lanes[self.lane].messages.is_empty() {
+            state.ready.push_back(self.lane);
+        }
+        state.lanes[self.lane].messages.push_back(message);
+        let receiver = state.waiting_receiver.take();
+        drop(state);
+        receiver.into_iter().for_each(Waker::wake);
+    }
+}
+
+/// What a receiver found.
+pub enum Received<'a, T> {
+    Tokens(&'a mut Batch<T>),
+    /// Nothing yet.
+    Dry,
+    /// Every lane has ended.
+    End,
+}
+
+pub struct Receiver<T> {
+    inbox: Arc<Inbox<T>>,
+    open_lanes: usize,
+    /// The batch that was received last, and the lane to which it goes back.
+    batch: Batch<T>,
+    lane: Option<usize>,
+}
+
+impl<T: Data> Receiver<T> {
+    /// Takes a batch from the lane whose turn it is. The caller empties it.
+    pub fn receive(&mut self) -> Received<'_, T> {
+        let mut state = self.inbox.state.lock();
+        if let Some(lane) = self.lane.take() {
+            state.lanes[lane].spares.push(std::mem::take(&mut self.batch));
+        }
+        while let Some(turn) = state.ready.pop_front() {
+            let Lanes { lanes, ready, .. } = &mut *state;
+            let lane = &mut lanes[turn];
+            let message = lane.messages.pop_front().expect("a ready lane holds a message");
+            if !lane.messages.is_empty() {
+                ready.push_back(turn);
+            }
+            match message {
+                Message::End => self.open_lanes -= 1,
+                Message::Tokens(batch) => {
+                    lane.bytes -= batch.bytes();
+                    // Waking a sender costs a system call, so it waits until there is real room.
+                    let sender = lane.waiting_sender.take_if(|_| lane.bytes <= self.inbox.lane_size / 2);
+                    drop(state);
+                    sender.into_iter().for_each(Waker::wake);
+                    (self.batch, self.lane) = (batch, Some(turn));
+                    return Received::Tokens(&mut self.batch);
+                }
+            }
+        }
+        if self.open_lanes == 0 { Received::End } else { Received::Dry }
+    }
+
+    /// Waits until some lane holds a message.
+    pub async fn ready(&mut self) {
+        poll_fn(|context| {
+            let mut state = self.inbox.state.lock();
+            if !state.ready.is_empty() {
+                return Poll::Ready(());
+            }
+            state.waiting_receiver = Some(context.waker().clone());
+            Poll::Pending
+        })
+        .await;
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        let mut state = self.inbox.state.lock();
+        state.receiver_gone = true;
+        state.lanes.iter_mut().filter_map(|lane| lane.waiting_sender.take()).for_each(Waker::wake);
+    }
+}

@@ -1,0 +1,10 @@
+//! The machinery that moves batches from worker to worker. `docs/architecture.md` walks through it.
+
+pub mod batch;
+pub mod channel;
+pub mod fiber;
+pub mod inlet;
+pub mod outlet;
+pub mod pace;
+pub mod stage;
+pub mod task;

@@ -1,0 +1,120 @@
+//! Where a worker's tokens gather until a batch is full.
+
+use super::batch::Batch;
+use super::inlet::{AnyInlet, Inlet, Signal};
+use super::pace::Pace;
+use super::{fiber, task};
+use crate::Error;
+use crate::token::{Data, Meta};
+
+/// The inlets that one outlet feeds.
+pub struct Wiring {
+    /// What the outlet is called in messages.
+    pub port: &'static str,
+    pub inlets: Vec<AnyInlet>,
+    pub batch_size: usize,
+}
+
+/// The sending end of an out port, or of a role's links.
+pub struct Outlet<T> {
+    batch: Batch<T>,
+    pace: Pace,
+    batch_size: usize,
+    meta: Meta,
+    port: &'static str,
+    inlets: Vec<Box<dyn Inlet<T>>>,
+}
+
+impl<T: Data> Outlet<T> {
+    pub(crate) fn new(Wiring { port, inlets, batch_size }: Wiring) -> Self {
+        Self {
+            batch: Batch::default(),
+            pace: Pace::up_to(Batch::<T>::capacity(batch_size)),
+            batch_size,
+            meta: Meta::default(),
+            port,
+            inlets: inlets.into_iter().map(AnyInlet::typed).collect(),
+        }
+    }
+
+    /// Adds a value, and tells whether the batch is full.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: T) -> bool {
+        self.batch.push(value, self.pace.tokens(), self.batch_size)
+    }
+
+    pub(crate) fn push_with(&mut self, value: T, meta: &Meta) -> bool {
+        self.batch.set_meta(meta);
+        let full = self.push(value);
+        self.batch.set_meta(&self.meta);
+        full
+    }
+
+    pub(crate) fn set_meta(&mut self, meta: &Meta) {
+        self.meta = meta.clone();
+        self.batch.set_meta(meta);
+    }
+
+    /// Hands the batch to every inlet, which may run other workers or wait for room in a channel.
+    #[inline(never)]
+    pub(crate) fn pass_on(&mut self) {
+        let tokens = self.batch.len();
+        match self.inlets.split_last_mut() {
+            Some((last, others)) => {
+                others.iter_mut().for_each(|inlet| inlet.accept(&mut self.batch.clone()));
+                last.accept(&mut self.batch);
+            }
+            None if tokens > 0 => task::fail(
+                Error::new(format!("a value was emitted on `{}`, which leads nowhere", self.port))
+                    .with_help("link it to a node, or to `discard()` if its values are not needed"),
+            ),
+            None => {}
+        }
+        self.batch.set_meta(&self.meta);
+        if tokens > 0 {
+            self.pace.lap(tokens);
+            fiber::share_thread();
+        }
+    }
+
+    pub(crate) fn signal(&mut self, signal: Signal) {
+        self.inlets.iter_mut().for_each(|inlet| inlet.signal(signal));
+    }
+}
+
+/// An operation's outlets, as a list: `(Outlet<A>, (Outlet<B>, ()))`.
+#[allow(missing_docs)]
+pub trait Outlets: 'static {
+    fn new(wirings: &mut impl Iterator<Item = Wiring>) -> Self;
+    fn set_meta(&mut self, meta: &Meta);
+    fn pass_on(&mut self);
+    fn signal(&mut self, signal: Signal);
+}
+
+impl Outlets for () {
+    fn new(_: &mut impl Iterator<Item = Wiring>) {}
+    fn set_meta(&mut self, _: &Meta) {}
+    fn pass_on(&mut self) {}
+    fn signal(&mut self, _: Signal) {}
+}
+
+impl<T: Data, Rest: Outlets> Outlets for (Outlet<T>, Rest) {
+    fn new(wirings: &mut impl Iterator<Item = Wiring>) -> Self {
+        (Outlet::new(wirings.next().expect("each out port has a wiring")), Rest::new(wirings))
+    }
+
+    fn set_meta(&mut self, meta: &Meta) {
+        self.0.set_meta(meta);
+        self.1.set_meta(meta);
+    }
+
+    fn pass_on(&mut self) {
+        self.0.pass_on();
+        self.1.pass_on();
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        self.0.signal(signal);
+        self.1.signal(signal);
+    }
+}

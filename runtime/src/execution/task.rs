@@ -1,0 +1,132 @@
+//! A task is a fiber of fused workers. It knows which node is running, so a failure can name it.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::panic::{self, AssertUnwindSafe};
+use std::pin::Pin;
+use std::sync::{Arc, Once};
+use std::task::Poll;
+
+use tracing::Span;
+
+use super::fiber::{self, Clock, Fiber};
+use crate::{Cause, Error, Result};
+
+/// The worker that is running, as failures and logs name it.
+#[derive(Clone)]
+pub struct Label {
+    pub node: Arc<str>,
+    pub span: Span,
+}
+
+#[derive(Default)]
+struct Status {
+    running: Option<Label>,
+    failure: Option<Error>,
+}
+
+thread_local! {
+    /// The status of the task that is being polled on this thread.
+    static STATUS: RefCell<Option<Status>> = const { RefCell::new(None) };
+    static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Runs `body` on a fiber. It fails if `body` panics or calls [`fail`].
+pub async fn run<T: 'static>(clock: Clock, body: impl FnOnce() -> T + 'static) -> Result<T> {
+    report_panics_as_failures();
+    let mut fiber = Fiber::new(clock, body)?;
+    let mut status = Status::default();
+    poll_fn(|context| {
+        status.running.iter().for_each(Label::enter);
+        let outer = STATUS.replace(Some(std::mem::take(&mut status)));
+        let polled = panic::catch_unwind(AssertUnwindSafe(|| Pin::new(&mut fiber).poll(context)));
+        status = STATUS.replace(outer).unwrap_or_default();
+        status.running.iter().for_each(Label::exit);
+
+        let failure = match (polled, status.failure.take()) {
+            (Ok(polled), None) => return polled.map(Ok),
+            (_, Some(failure)) => failure,
+            (Err(panic), None) => describe(&*panic),
+        };
+        Poll::Ready(Err(match &status.running {
+            Some(label) => failure.in_node(&label.node),
+            None => failure,
+        }))
+    })
+    .await
+}
+
+/// Fails the running task, from however deep in its workers.
+pub fn fail(cause: impl Into<Cause>) -> ! {
+    with_status(|status| status.failure = Some(Error::new(cause)));
+    fiber::halt()
+}
+
+fn with_status<T>(action: impl FnOnce(&mut Status) -> T) -> T {
+    STATUS.with_borrow_mut(|status| action(status.as_mut().expect("workers run in a task")))
+}
+
+impl Label {
+    /// Runs `work` under this label. A panic leaves the label in place, to be found by [`run`].
+    #[inline]
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = Self::switch_to(Some(self.clone()));
+        let result = work();
+        Self::switch_to(outer);
+        result
+    }
+
+    fn switch_to(label: Option<Self>) -> Option<Self> {
+        let outer = with_status(|status| status.running.take());
+        outer.iter().for_each(Self::exit);
+        label.iter().for_each(Self::enter);
+        with_status(|status| status.running = label);
+        outer
+    }
+
+    // A guard would keep the span entered while its fiber is suspended and others run.
+    fn enter(&self) {
+        self.span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+    }
+
+    fn exit(&self) {
+        self.span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+    }
+}
+
+/// Runs users' code that needs no fiber, such as `conf`, and turns a panic into an error.
+pub fn catching<T>(work: impl FnOnce() -> T) -> Result<T> {
+    report_panics_as_failures();
+    let outer = STATUS.replace(Some(Status::default()));
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    STATUS.set(outer);
+    result.map_err(|panic| describe(&*panic))
+}
+
+fn describe(panic: &(dyn Any + Send)) -> Error {
+    let message =
+        panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    let place = PANIC_PLACE.take().map(|place| format!(" ({place})")).unwrap_or_default();
+    Error::new(format!("panic{place}: {}", message.unwrap_or("no message")))
+}
+
+/// A panic in a task is reported once, as the job's error. All others go to the hook from before.
+fn report_panics_as_failures() {
+    static ONCE: Once = Once::new();
+    if cfg!(panic = "abort") || std::thread::panicking() {
+        return;
+    }
+    ONCE.call_once(|| {
+        let before = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if STATUS.try_with(|status| status.try_borrow().is_ok_and(|status| status.is_some())) == Ok(true)
+            {
+                PANIC_PLACE.set(panic.location().map(ToString::to_string));
+                tracing::debug!("{panic}\n{}", std::backtrace::Backtrace::capture());
+            } else {
+                before(panic);
+            }
+        }));
+    });
+}

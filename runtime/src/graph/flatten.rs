@@ -1,0 +1,160 @@
+//! Checks a sketch, names its nodes, opens up its nested workflows, and puts senders first.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use heck::ToSnakeCase;
+
+use super::sketch::{Deploy, Sketch};
+use crate::execution::inlet::AnyInlet;
+use crate::{Error, Result};
+
+pub type Convert = Arc<dyn Fn(AnyInlet) -> AnyInlet + Send + Sync>;
+
+pub struct FlatNode {
+    pub name: String,
+    pub spec: Spec,
+    pub inputs: Vec<FlatInput>,
+}
+
+pub struct Spec {
+    pub kind: &'static str,
+    pub in_ports: &'static [&'static str],
+    pub out_ports: &'static [&'static str],
+    pub deploy: Deploy,
+}
+
+/// A link into a node, from an out port of an earlier one.
+pub struct FlatInput {
+    pub node: usize,
+    pub out_port: usize,
+    pub in_port: usize,
+    pub convert: Option<Convert>,
+}
+
+pub fn flatten(mut sketch: Sketch) -> Result<Vec<FlatNode>> {
+    if sketch.taken {
+        return Err(Error::new("this workflow has been used up").with_help("build it again for each run"));
+    }
+    let names = names(&sketch)?;
+    check_wired(&sketch, &names)?;
+
+    let mut flat: Vec<FlatNode> = Vec::new();
+    // For each port so far, the operations' out ports whose tokens reach it, as (flat node, port).
+    let mut origins: Vec<Vec<(usize, usize)>> = vec![Vec::new(); sketch.ports.len()];
+    let mut inputs: Vec<Vec<FlatInput>> = sketch.nodes.iter().map(|_| Vec::new()).collect();
+    let mut placed = vec![None; sketch.nodes.len()];
+    for port in senders_first(&sketch, &names)? {
+        let id = sketch.ports[port].node;
+        origins[port] =
+            sketch.ports[port].sources.iter().flat_map(|&source| origins[source].clone()).collect();
+        let node = &mut sketch.nodes[id];
+        let (index, in_ports) = (port - node.first_port, node.in_ports.len());
+        if node.deploy.is_some() && index < in_ports {
+            let convert = &sketch.ports[port].convert;
+            let input = |&(node, out_port): &_| FlatInput {
+                node,
+                out_port,
+                in_port: index,
+                convert: convert.clone(),
+            };
+            inputs[id].extend(origins[port].iter().map(input));
+        }
+        let wired = |index| inputs[id].iter().any(|input: &FlatInput| input.in_port == index);
+        if let Some(deploy) = node.deploy.take_if(|_| (0..in_ports).all(wired)) {
+            let spec = Spec { kind: node.kind, in_ports: node.in_ports, out_ports: node.out_ports, deploy };
+            placed[id] = Some(flat.len());
+            flat.push(FlatNode { name: names[id].clone(), spec, inputs: std::mem::take(&mut inputs[id]) });
+        }
+        if let Some((node, out_port)) = placed[id].zip(index.checked_sub(in_ports)) {
+            origins[port] = vec![(node, out_port)];
+        }
+    }
+    Ok(flat)
+}
+
+/// Each node's name, after those of the workflows around it. Unnamed ones get their operation's.
+fn names(sketch: &Sketch) -> Result<Vec<String>> {
+    let mut taken = HashSet::new();
+    for node in &sketch.nodes {
+        if let Some(name) = &node.name
+            && !taken.insert((node.parent, name.clone()))
+        {
+            return Err(
+                Error::new(format!("two nodes are named `{name}`")).with_help("give each its own name")
+            );
+        }
+    }
+    let mut uses = HashMap::new();
+    let mut names: Vec<String> = Vec::new();
+    for node in &sketch.nodes {
+        let own = node.name.clone().unwrap_or_else(|| {
+            let (base, uses) = (node.kind.to_snake_case(), uses.entry((node.parent, node.kind)).or_insert(0));
+            loop {
+                *uses += 1;
+                let name = if *uses == 1 { base.clone() } else { format!("{base}_{uses}") };
+                if taken.insert((node.parent, name.clone())) {
+                    break name;
+                }
+            }
+        });
+        names.push(node.parent.map_or(own.clone(), |parent| format!("{}/{own}", names[parent])));
+    }
+    Ok(names)
+}
+
+fn check_wired(sketch: &Sketch, names: &[String]) -> Result<()> {
+    for (node, name) in sketch.nodes.iter().zip(names) {
+        let ins = node.in_ports.iter().map(|port| ("in", port));
+        let nested_outs = node.out_ports.iter().filter(|_| node.deploy.is_none()).map(|port| ("out", port));
+        for ((side, name_of_port), port) in ins.chain(nested_outs).zip(&sketch.ports[node.first_port..]) {
+            if port.sources.is_empty() {
+                let error = Error::new(format!("nothing is linked to its {side} port `{name_of_port}`"));
+                return Err(error
+                    .with_help("every in port needs a link, if only from an empty source")
+                    .in_node(name));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The ports, each after all that tokens can reach it from.
+fn senders_first(sketch: &Sketch, names: &[String]) -> Result<Vec<usize>> {
+    let before = |port: usize| {
+        let node = &sketch.nodes[sketch.ports[port].node];
+        let in_ports = node.first_port..node.first_port + node.in_ports.len();
+        let through_operation = node.deploy.is_some() && !in_ports.contains(&port);
+        if through_operation { in_ports.collect() } else { sketch.ports[port].sources.clone() }
+    };
+    let (mut order, mut seen, mut done) = (Vec::new(), HashSet::new(), HashSet::new());
+    for start in 0..sketch.ports.len() {
+        let mut path: Vec<(usize, Vec<usize>)> =
+            Vec::from_iter(seen.insert(start).then(|| (start, before(start))));
+        while let Some((port, waiting_for)) = path.last_mut() {
+            match waiting_for.pop() {
+                None => {
+                    done.insert(*port);
+                    order.push(*port);
+                    path.pop();
+                }
+                Some(next) if seen.insert(next) => path.push((next, before(next))),
+                Some(next) if done.contains(&next) => {}
+                Some(next) => {
+                    let ports = path.iter().map(|(port, _)| *port).skip_while(|&port| port != next);
+                    let mut cycle: Vec<_> = ports.map(|port| &*names[sketch.ports[port].node]).collect();
+                    cycle.dedup();
+                    cycle.reverse();
+                    if cycle.len() == 1 || cycle.first() != cycle.last() {
+                        cycle.push(cycle[0]);
+                    }
+                    return Err(Error::new(format!("the workflow has a cycle: {}", cycle.join(" ~> ")))
+                        .with_help(
+                            "tokens flow one way; keep what must be remembered in an operation's state",
+                        ));
+                }
+            }
+        }
+    }
+    Ok(order)
+}

@@ -1,0 +1,66 @@
+//! A workflow: the graph that is built, and then run.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::flatten::{FlatNode, flatten};
+use super::sketch::{Deploy, Sketch};
+use super::{Component, Node, dot};
+use crate::operation::Operation;
+use crate::strategy::Strategy;
+use crate::{Job, Result, Settings};
+
+/// A graph of nodes. Build it with `workflow!` or with these methods, and run it once.
+#[must_use = "a workflow does nothing until it is run"]
+#[derive(Default)]
+pub struct Workflow(pub(super) Rc<RefCell<Sketch>>);
+
+impl Workflow {
+    /// An empty workflow.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an operation under its default strategy, or a nested workflow, with nothing linked to it.
+    pub fn node<C: Component>(&self, component: C) -> Node<C> {
+        component.place(self)
+    }
+
+    /// Adds an operation under `strategy`, with nothing linked to it.
+    pub fn node_with<Op: Operation>(&self, operation: Op, strategy: impl Strategy<Op>) -> Node<Op> {
+        Node::add(self, Some(Deploy::new(operation, strategy)))
+    }
+
+    /// Runs the workflow in this process, until its input is exhausted and everything is flushed.
+    pub fn run(self) -> Result<()> {
+        self.start()?.wait()
+    }
+
+    /// As [`Workflow::run`], with these settings.
+    pub fn run_with(self, settings: Settings) -> Result<()> {
+        self.start_with(settings)?.wait()
+    }
+
+    /// Starts the workflow on threads of its own.
+    pub fn start(self) -> Result<Job> {
+        self.start_with(Settings::default())
+    }
+
+    /// As [`Workflow::start`], with these settings.
+    pub fn start_with(self, settings: Settings) -> Result<Job> {
+        Job::start(self.into_nodes()?, settings)
+    }
+
+    /// The graph in Graphviz's DOT language.
+    pub fn into_dot(self) -> Result<String> {
+        Ok(dot::draw(&self.into_nodes()?))
+    }
+
+    pub(crate) fn into_nodes(self) -> Result<Vec<FlatNode>> {
+        flatten(self.0.replace(Sketch { taken: true, ..Sketch::default() }))
+    }
+
+    pub(super) fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+}

@@ -1,0 +1,39 @@
+//! How far a job is through its input.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+/// The bytes that a job's sources have to read, and have read. Clones share the figures.
+#[derive(Clone, Default)]
+pub struct Progress(Arc<Figures>);
+
+#[derive(Default)]
+struct Figures {
+    read: AtomicU64,
+    total: AtomicU64,
+    open_ended: AtomicBool,
+}
+
+impl Progress {
+    /// Announces an input of this size, or of a size that is not known.
+    pub fn expect(&self, bytes: Option<u64>) {
+        self.0.total.fetch_add(bytes.unwrap_or(0), Relaxed);
+        self.0.open_ended.fetch_or(bytes.is_none(), Relaxed);
+    }
+
+    /// Notes that more has been read.
+    pub fn advance(&self, bytes: u64) {
+        self.0.read.fetch_add(bytes, Relaxed);
+    }
+
+    /// The bytes read so far.
+    pub fn read(&self) -> u64 {
+        self.0.read.load(Relaxed)
+    }
+
+    /// The size of all the input, if it is known.
+    pub fn total(&self) -> Option<u64> {
+        Some(self.0.total.load(Relaxed)).filter(|&total| total > 0 && !self.0.open_ended.load(Relaxed))
+    }
+}

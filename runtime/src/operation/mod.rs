@@ -1,0 +1,145 @@
+//! Operations: what is computed. `defoperation!` implements these traits; strategies ask for them.
+
+mod instance;
+mod per_key;
+mod ports;
+mod serial;
+mod table;
+
+use std::borrow::{Borrow, Cow};
+
+use serde::Serialize;
+
+#[doc(hidden)]
+pub use crate::execution::outlet::{Outlet, Outlets};
+#[doc(hidden)]
+pub use instance::Emitter;
+pub use instance::{Instance, Part};
+pub use per_key::PerKey;
+pub use ports::{Either, InPort, Never, OutPort, PortVisitor, Ports, SoleOutput, Takes};
+pub use serial::{Observer, Serial};
+
+use crate::Outcome;
+use crate::feed::Feed;
+use crate::token::{Data, Key};
+
+/// What every operation has. A value of the type holds a node's arguments.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operation",
+    note = "operations are declared with `defoperation!`, and made with `Name::new(..)`"
+)]
+pub trait Operation: Ports {
+    /// A node's immutable data, shared by its workers.
+    type Config: Send + Sync + 'static;
+    /// What is kept for each key; `()` if nothing is.
+    type State: Data;
+    /// What each worker opens at its start and never saves, such as a socket.
+    type Resource: 'static;
+    /// The key as it is stored; `()` without a `key` callback, so that all values share one state.
+    type Key: Key + Borrow<Self::KeyRef>;
+    /// The key as the `key` callback lends it, such as `str` for a `String`.
+    type KeyRef: ToOwned<Owned = Self::Key> + Serialize + Eq + ?Sized + 'static;
+    #[doc(hidden)]
+    type Outlets: Outlets;
+
+    /// The key that all values share, if there is no `key` callback.
+    const SOLE_KEY: Option<&Self::KeyRef>;
+
+    /// Turns a node's arguments into its config, once, at deployment.
+    fn conf(self) -> Outcome<Self::Config>;
+
+    /// The state of a key that has not been seen.
+    fn initial_state(config: &Self::Config) -> Self::State;
+
+    /// Opens a worker's resource.
+    fn resource(config: &Self::Config, part: &Part) -> Outcome<Self::Resource>;
+
+    /// The key of a value.
+    fn key<'a>(config: &Self::Config, value: &'a Self::In) -> Cow<'a, Self::KeyRef>;
+
+    /// Runs once on each worker, before its first token.
+    fn open(_op: &mut Instance<Self>) -> Outcome {
+        Ok(())
+    }
+
+    /// Runs when a worker's input runs dry, every few milliseconds if it does not, and at its end.
+    fn flush(_op: &mut Instance<Self>) -> Outcome {
+        Ok(())
+    }
+
+    /// Runs at the end of the input, once for each state.
+    fn finish(_op: &mut Instance<Self>, _state: &mut Self::State, _key: Self::Key) -> Outcome {
+        Ok(())
+    }
+}
+
+/// An operation that takes tokens from in ports.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no in port with a `react` callback",
+    label = "this strategy hands tokens to `react`",
+    note = "a source runs under `StreamSource` or `PassiveSource`"
+)]
+pub trait React: Operation {
+    /// Handles one value, with the state of its key.
+    fn react(op: &mut Instance<Self>, state: &mut Self::State, value: Self::In) -> Outcome;
+}
+
+/// An operation with no state, which any worker may run on any token.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has state or a `key`, which this strategy does not keep",
+    note = "`KeyedState` runs any operation that has state"
+)]
+pub trait Stateless: Operation<State = (), Key = ()> {}
+
+/// An operation whose state can be built in parts and joined.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `merge` callback",
+    label = "this strategy builds a key's state in parts",
+    note = "add `fn merge(other: State) {{ .. }}`, which joins `other` into `state()`"
+)]
+pub trait Merge: Operation {
+    /// Joins `other` into `state`.
+    fn merge(config: &Self::Config, state: &mut Self::State, other: Self::State) -> Outcome;
+}
+
+/// An operation whose `react` emits nothing, so that no part of a state can be seen.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` emits in `react`, where this strategy has only a part of each state",
+    note = "emit in `finish`, or run it under `KeyedState`"
+)]
+pub trait Accumulate: React {}
+
+/// An operation with no in ports, whose items come from outside the workflow.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a source: it has no `stream` or `subscribe` callback"
+)]
+pub trait Source: Operation {
+    /// What the source yields.
+    type Item: 'static;
+
+    /// Handles one item: by `react` if there is one, or else by emitting it.
+    fn react(op: &mut Instance<Self>, state: &mut Self::State, item: Self::Item) -> Outcome;
+}
+
+/// A source that is an iterator.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `stream` callback",
+    note = "add `fn stream() -> impl Iterator<Item = ..> {{ .. }}`"
+)]
+pub trait Iterate: Source {
+    /// Whether `stream` takes a [`Part`], and so yields only that share of the items.
+    const IN_PARTS: bool;
+
+    /// The items.
+    fn stream(op: &mut Instance<Self>) -> Outcome<impl Iterator<Item = Self::Item> + use<Self>>;
+}
+
+/// A source that is fed from outside.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `subscribe` callback",
+    note = "add `fn subscribe() -> Feed<..> {{ .. }}`"
+)]
+pub trait Subscribe: Source<Item: Data> {
+    /// The feed from which the items come.
+    fn subscribe(op: &mut Instance<Self>) -> Outcome<Feed<Self::Item>>;
+}

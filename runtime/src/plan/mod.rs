@@ -1,0 +1,9 @@
+//! From a graph to tasks: each node's strategy gives a blueprint, whose workers are placed on
+//! threads, wired, and fused into tasks.
+
+pub mod blueprint;
+mod layout;
+mod tasks;
+
+pub use layout::{Layout, Thread};
+pub use tasks::{Task, tasks};

@@ -1,0 +1,106 @@
+//! The deploy hook's vocabulary: roles, their workers, and the links between them.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::{Recipients, Role};
+use crate::Outcome;
+use crate::operation::{Instance, Operation};
+use crate::plan::blueprint::{Blueprint, LinkPlan, Placement, RolePlan};
+
+/// How many workers a role has, and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Workers {
+    /// One on each thread.
+    PerThread,
+    /// This many, spread over the threads.
+    Exactly(usize),
+    /// One, on a thread of its own, where it may block. What it emits is sent on at once.
+    Blocking,
+}
+
+/// A role that a [`Deployment`] has declared.
+pub struct RoleId<R>(usize, PhantomData<fn() -> R>);
+
+/// A node that is being deployed.
+pub struct Deployment<Op: Operation> {
+    config: Arc<Op::Config>,
+    threads: usize,
+    pub(crate) blueprint: Blueprint,
+}
+
+impl<Op: Operation> Deployment<Op> {
+    pub(crate) fn new(config: Op::Config, threads: usize) -> Self {
+        Self { config: Arc::new(config), threads, blueprint: Blueprint::default() }
+    }
+
+    /// The node's config, for a deliver hook that calls the operation.
+    pub fn config(&self) -> Arc<Op::Config> {
+        self.config.clone()
+    }
+
+    /// How many threads the job has.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Declares a role. Each of its workers starts as a clone of `role`.
+    pub fn role<R: Role<Op> + Clone + Send + Sync>(&mut self, role: R, workers: Workers) -> RoleId<R> {
+        self.role_with(move |_| Ok(role.clone()), workers)
+    }
+
+    /// Declares a role whose workers are each made by `make`, on their own thread.
+    pub fn role_with<R: Role<Op>>(
+        &mut self,
+        make: impl Fn(&mut Instance<Op>) -> Outcome<R> + Send + Sync + 'static,
+        workers: Workers,
+    ) -> RoleId<R> {
+        self.add(RolePlan::new(self.config(), make, Placement::Chosen(workers)))
+    }
+
+    /// Declares a role that takes the node's input where it arises, with a worker on each thread
+    /// that sends to the node. A worker with one sender is fused to it, with no channel between.
+    pub fn local_role<R: Role<Op, In = Op::In> + Clone + Send + Sync>(&mut self, role: R) -> RoleId<R> {
+        let id = self.add(RolePlan::new(self.config(), move |_| Ok(role.clone()), Placement::Local));
+        self.input(&id, |value, to| to.send(0, value));
+        id
+    }
+
+    /// Links the node's in ports to a role. Each sender runs its own clone of `deliver`.
+    pub fn input<R: Role<Op, In = Op::In>>(
+        &mut self,
+        to: &RoleId<R>,
+        deliver: impl FnMut(Op::In, &mut Recipients<Op::In>) + Clone + Send + Sync + 'static,
+    ) {
+        self.blueprint.links.push(LinkPlan::new(None, to.0, deliver));
+    }
+
+    /// Links the node's in ports to a role, so that each value goes to the worker that owns its key.
+    pub fn input_by_key<R: Role<Op, In = Op::In>>(&mut self, to: &RoleId<R>) {
+        let config = self.config();
+        self.input(
+            to,
+            #[inline(always)]
+            move |value, to| {
+                let owner = to.owner_of(&*Op::key(&config, &value));
+                to.send(owner, value);
+            },
+        );
+    }
+
+    /// Links one role to another that was declared after it.
+    pub fn link<From: Role<Op>, To: Role<Op, In = From::Sends>>(
+        &mut self,
+        from: &RoleId<From>,
+        to: &RoleId<To>,
+        deliver: impl FnMut(To::In, &mut Recipients<To::In>) + Clone + Send + Sync + 'static,
+    ) {
+        self.blueprint.links.push(LinkPlan::new(Some(from.0), to.0, deliver));
+    }
+
+    fn add<R>(&mut self, role: RolePlan) -> RoleId<R> {
+        self.blueprint.roles.push(role);
+        RoleId(self.blueprint.roles.len() - 1, PhantomData)
+    }
+}

@@ -1,0 +1,58 @@
+//! Keys, and the stable hash that routes and finds them.
+
+use std::hash::Hash;
+
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
+use serde::Serialize;
+
+use super::{Data, Text};
+use crate::codec;
+
+/// A type by which state can be kept and tokens routed.
+///
+/// Keys are hashed by what serde writes for them, so equal keys must serialize alike, as they do
+/// when both traits are derived. `Hash` is never called: it rules out floats and hash maps.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key, because it cannot be hashed",
+    note = "a key derives `Clone`, `PartialEq`, `Eq`, `Hash`, `Serialize` and `Deserialize`",
+    note = "for a float, use `to_bits()` or round it to an integer"
+)]
+pub trait Key: Data + Eq + Hash {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Data + Eq + Hash> Key for T {}
+
+/// Rapidhash v3 over a key's byte form, the same on every machine and in every build.
+#[derive(Clone, Copy)]
+pub(crate) struct KeyHasher(RapidSecrets);
+
+impl KeyHasher {
+    /// Keys move between workers in this many groups, each of which stays whole.
+    const GROUPS: u64 = 1 << 16;
+
+    pub fn new(seed: u64) -> Self {
+        Self(RapidSecrets::seed(seed))
+    }
+
+    #[inline(always)]
+    pub fn hash<K: Serialize + ?Sized + 'static>(&self, key: &K) -> u64 {
+        let mix = |seed, bytes: &[u8]| {
+            rapidhash_v3_inline::<true, false, false>(bytes, &RapidSecrets { seed, secrets: self.0.secrets })
+        };
+        // Short text is hashed at its full width, since a branch on its length is mispredicted.
+        if let Some(bytes) = Text::inline_bytes(key) {
+            return mix(self.0.seed, &bytes);
+        }
+        let mut hash = self.0.seed;
+        codec::visit_bytes(key, |bytes| hash = mix(hash, bytes));
+        hash
+    }
+
+    /// Which of `workers` owns the group of the key with this hash.
+    #[inline(always)]
+    pub fn owner(hash: u64, workers: usize) -> usize {
+        // Tables use the low bits, so groups use the high ones.
+        let group = hash >> (u64::BITS - Self::GROUPS.ilog2());
+        (group * workers as u64 / Self::GROUPS) as usize
+    }
+}

@@ -1,0 +1,52 @@
+//! What travels through a workflow: values, their keys and their metadata.
+
+mod key;
+mod meta;
+mod text;
+mod words;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use key::Key;
+pub(crate) use key::KeyHasher;
+pub use meta::{Meta, MetaValue};
+pub use text::Text;
+
+/// A type that ports can carry and state can hold: anything owned that serde can write and read.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot travel through a workflow",
+    note = "ports and state hold owned values that derive `Clone`, `Serialize` and `Deserialize`"
+)]
+pub trait Data: Clone + Send + Serialize + DeserializeOwned + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Send + Serialize + DeserializeOwned + 'static> Data for T {}
+
+/// A value with its metadata.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Token<T> {
+    /// The value.
+    pub value: T,
+    /// Its metadata.
+    pub meta: Meta,
+}
+
+impl<T> Token<T> {
+    /// A token with no metadata.
+    pub fn new(value: T) -> Self {
+        Self { value, meta: Meta::default() }
+    }
+
+    /// The same metadata on another value.
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Token<U> {
+        Token { value: convert(self.value), meta: self.meta }
+    }
+
+    /// Adds an entry to the metadata.
+    #[must_use]
+    pub fn with_meta(self, key: &str, value: impl Into<MetaValue>) -> Self {
+        Self { meta: self.meta.with(key, value), ..self }
+    }
+}

@@ -1,0 +1,40 @@
+//! The options that every workflow takes.
+
+use clap::builder::RangedU64ValueParser;
+use encoding_rs::Encoding;
+
+use crate::Settings;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Run options")]
+pub struct RunOptions {
+    /// Worker threads [default: one per core]
+    #[arg(long, value_name = "N", value_parser = from_one_to(Settings::MAX_THREADS))]
+    threads: Option<usize>,
+
+    /// The size of the pieces in which a file is read in parallel
+    #[arg(long, value_name = "BYTES", value_parser = from_one_to(usize::MAX))]
+    split_size: Option<usize>,
+
+    /// The encoding of text with no byte-order mark, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+}
+
+impl RunOptions {
+    pub fn settings(self) -> Settings {
+        let mut settings = self.threads.map_or_else(Settings::default, Settings::on_threads);
+        settings.split_size = self.split_size.unwrap_or(settings.split_size);
+        settings.encoding = self.encoding;
+        settings
+    }
+}
+
+fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
+    (1..=most as u64).into()
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(name.as_bytes())
+        .ok_or("expected a name such as windows-1252 or utf-16le")
+}

@@ -1,0 +1,38 @@
+//! A workflow that an application has registered by name.
+
+use clap::{ArgMatches, Args, Command};
+
+use super::options::RunOptions;
+use crate::graph::Workflow;
+use crate::{Error, Result};
+
+type Build = dyn Fn(&ArgMatches) -> Result<Workflow>;
+
+pub struct Registered {
+    pub name: &'static str,
+    pub about: &'static str,
+    add_arguments: fn(Command) -> Command,
+    build: Box<Build>,
+}
+
+impl Registered {
+    pub fn new<A: Args>(
+        name: &'static str,
+        about: &'static str,
+        build: impl Fn(A) -> Result<Workflow> + 'static,
+    ) -> Self {
+        let build = move |matches: &ArgMatches| build(A::from_arg_matches(matches).map_err(Error::new)?);
+        Self { name, about, add_arguments: A::augment_args, build: Box::new(build) }
+    }
+
+    /// Its own arguments, and then the options of every run.
+    pub fn command(&self) -> Command {
+        RunOptions::augment_args((self.add_arguments)(Command::new(self.name)))
+            .about(self.about)
+            .long_about(None)
+    }
+
+    pub fn build(&self, arguments: &ArgMatches) -> Result<Workflow> {
+        (self.build)(arguments)
+    }
+}

@@ -1,0 +1,72 @@
+//! Stream processing that keeps *what* is computed apart from *how* it is distributed.
+//!
+//! ```
+//! use pondskater::prelude::*;
+//!
+//! let totals = Collector::new();
+//! workflow! {
+//!     source(1..=100_u64)
+//!         ~> map(|n| (n % 2 == 0, n))
+//!         ~> keyed_reduce(|a, b| a + b)
+//!         ~> top_n(1, |a, b| b.1.cmp(&a.1))
+//!         ~> collect(&totals);
+//! }
+//! .run()?;
+//! assert_eq!(totals.take(), [(true, 2550)]);
+//! # Ok::<(), pondskater::Error>(())
+//! ```
+//!
+//! Start with the [`manual`].
+
+// The macros' output names this crate as users know it.
+extern crate self as pondskater;
+
+mod cli;
+pub mod testing;
+
+pub use cli::App;
+/// Declares operations. See [the manual](manual::operations).
+///
+pub use pondskater_dsl::defoperation;
+/// Builds a [`Workflow`](graph::Workflow). See [the manual](manual::workflows).
+///
+pub use pondskater_dsl::workflow;
+pub use pondskater_operations as operations;
+#[doc(hidden)]
+pub use pondskater_runtime::__private;
+pub use pondskater_runtime::{
+    Cause, Error, Job, Outcome, Progress, Result, Settings, actor, feed, graph, operation, strategy, token,
+};
+pub use pondskater_strategies as strategies;
+#[doc(no_inline)]
+pub use {actix, clap};
+
+/// What a program that declares operations and workflows needs.
+pub mod prelude {
+    pub use crate::feed::{Feed, Feeder, feed};
+    pub use crate::graph::{Node, Upstream, Workflow};
+    pub use crate::operation::{Part, Ports as _};
+    pub use crate::operations::operators::*;
+    pub use crate::operations::sinks::Collector;
+    pub use crate::strategies::*;
+    pub use crate::token::{Data, Key, Meta, Text, Token};
+    pub use crate::{Settings, defoperation, workflow};
+}
+
+/// The manual. Its examples run as tests.
+#[cfg(any(doc, doctest))]
+pub mod manual {
+    #[doc = include_str!("../docs/operations.md")]
+    pub mod operations {}
+    #[doc = include_str!("../docs/strategies.md")]
+    pub mod strategies {}
+    #[doc = include_str!("../docs/workflows.md")]
+    pub mod workflows {}
+    #[doc = include_str!("../docs/testing.md")]
+    pub mod testing {}
+    #[doc = include_str!("../docs/command-line.md")]
+    pub mod command_line {}
+    #[cfg(doctest)]
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+}

@@ -1,0 +1,30 @@
+use pondskater_runtime::Outcome;
+use pondskater_runtime::operation::{Never, Operation, React, Stateless};
+use pondskater_runtime::strategy::{Deployment, PerWorker, Role, Strategy, Worker};
+
+/// Runs an operation that has no state wherever its input arises, fused to the worker before it.
+///
+/// Tokens keep their order and never change threads, so the node is as parallel as its input.
+#[derive(Clone, Copy, Debug)]
+pub struct ImmutableLocal;
+
+impl<Op: React + Stateless> Strategy<Op> for ImmutableLocal {
+    fn deploy(self, node: &mut Deployment<Op>) {
+        node.local_role(Reactor);
+    }
+}
+
+/// Calls `react` with the worker's one state.
+#[derive(Clone)]
+pub(crate) struct Reactor;
+
+impl<Op: React + Operation<Key = ()>> Role<Op> for Reactor {
+    type In = Op::In;
+    type Sends = Never;
+    type State = PerWorker<Op>;
+
+    #[inline(always)]
+    fn process(&mut self, value: Op::In, worker: &mut Worker<Op, Self>) -> Outcome {
+        Op::react(&mut worker.op, &mut worker.state, value)
+    }
+}
