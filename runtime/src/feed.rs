@@ -94,7 +94,7 @@ impl<T: Data> OpenFeed<T> {
                 batch.drain_runs(|meta, count, values| {
                     if outcome.is_ok() {
                         worker.set_meta(meta);
-                        outcome = values.take(count).try_for_each(|value| each(value, worker));
+                        outcome = values.take_while(count, worker, |_| true, |worker, value| each(value, worker)).map(drop);
                     }
                 });
                 worker.set_meta(&Meta::default());

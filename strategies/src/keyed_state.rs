@@ -35,7 +35,7 @@ impl<Op: React> Role<Op> for Owner {
     }
 
     #[inline(always)]
-    fn anticipate(&self, upcoming: &Op::In, worker: &Worker<Op, Self>) {
-        worker.state.anticipate(&worker.op, upcoming);
+    fn anticipate(&self, upcoming: &[Op::In], worker: &Worker<Op, Self>) -> bool {
+        worker.state.anticipate(upcoming.iter().map(|value| worker.op.key(value)))
     }
 }

@@ -16,9 +16,6 @@ impl<Op: Iterate + Operation<Key = ()>> Strategy<Op> for StreamSource {
     }
 }
 
-/// The runtime gets a word in after this many items.
-const ITEMS_AT_A_TIME: usize = 4096;
-
 struct Reader<I>(I);
 
 impl<Op: Iterate + Operation<Key = ()>, I: Iterator<Item = Op::Item> + 'static> Role<Op> for Reader<I> {
@@ -26,13 +23,10 @@ impl<Op: Iterate + Operation<Key = ()>, I: Iterator<Item = Op::Item> + 'static> 
     type Sends = Never;
     type State = PerWorker<Op>;
 
-    #[inline(never)]
+    #[inline(always)]
     fn produce(&mut self, worker: &mut Worker<Op, Self>) -> Outcome<Flow> {
-        for _ in 0..ITEMS_AT_A_TIME {
-            let Some(item) = self.0.next() else { return Ok(Flow::Ended) };
-            Op::react(&mut worker.op, &mut worker.state, item)?;
-        }
-        Ok(Flow::More)
+        let Some(item) = self.0.next() else { return Ok(Flow::Ended) };
+        Op::react(&mut worker.op, &mut worker.state, item).map(|()| Flow::More)
     }
 
     fn process(&mut self, nothing: Never, _: &mut Worker<Op, Self>) -> Outcome {

@@ -42,8 +42,8 @@ impl<Op: Accumulate> Role<Op> for Combiner {
     }
 
     #[inline(always)]
-    fn anticipate(&self, upcoming: &Op::In, worker: &Worker<Op, Self>) {
-        worker.state.anticipate(&worker.op, upcoming);
+    fn anticipate(&self, upcoming: &[Op::In], worker: &Worker<Op, Self>) -> bool {
+        worker.state.anticipate(upcoming.iter().map(|value| worker.op.key(value)))
     }
 
     #[cold]
@@ -67,7 +67,7 @@ impl<Op: Merge> Role<Op> for Merger {
     }
 
     #[inline(always)]
-    fn anticipate(&self, (key, _): &Self::In, worker: &Worker<Op, Self>) {
-        worker.state.anticipate_key(key.borrow());
+    fn anticipate(&self, upcoming: &[Self::In], worker: &Worker<Op, Self>) -> bool {
+        worker.state.anticipate(upcoming.iter().map(|(key, _)| Cow::Borrowed(key.borrow())))
     }
 }

@@ -14,7 +14,7 @@ use crate::hidden;
 use crate::ports::Ports;
 
 pub fn expand_arrows(ports: &Ports, block: &mut Block) -> Result<()> {
-    let mut arrows = Arrows { ports, result: Ok(()) };
+    let mut arrows = Arrows { ports, in_loop: false, result: Ok(()) };
     arrows.visit_block_mut(block);
     arrows.result?;
     match find_mark(block.to_token_stream()) {
@@ -26,7 +26,7 @@ pub fn expand_arrows(ports: &Ports, block: &mut Block) -> Result<()> {
 }
 
 /// `value ~> port`, or with `each`, `value ~>> port`.
-pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool) -> Result<TokenStream> {
+pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool, in_loop: bool) -> Result<TokenStream> {
     let index = ports.output(port)?;
     let (value, meta) = split_meta(value)?;
     let (ty, span) = (&ports.outputs[index].ty, hidden(value.span()));
@@ -39,16 +39,17 @@ pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool) -> Result<Tok
         ),
         None => (quote!(), quote_spanned!(span=> #emitter.emit(#outlet, value);)),
     };
+    let make_room = (each || in_loop).then(|| quote_spanned!(span=> #emitter.make_room();));
     Ok(if each {
         quote_spanned!(span=> {
             #prepare
             for value in ::core::iter::IntoIterator::into_iter(#value) {
                 let value: #ty = value;
-                #call
+                #call #make_room
             }
         })
     } else {
-        quote_spanned!(span=> { #prepare let value: #ty = #value; #call })
+        quote_spanned!(span=> { #prepare let value: #ty = #value; #call #make_room })
     })
 }
 
@@ -84,6 +85,8 @@ fn misplaced(call: &Expr) -> Error {
 
 struct Arrows<'a> {
     ports: &'a Ports,
+    /// Whether the expression that is being visited may run more than once.
+    in_loop: bool,
     result: Result<()>,
 }
 
@@ -121,7 +124,7 @@ fn arrow(expression: &Expr) -> Option<(Expr, (Ident, bool))> {
 
 impl Arrows<'_> {
     fn expand(&mut self, value: &Expr, (port, each): (Ident, bool)) -> Expr {
-        emit(self.ports, value, &port, each).and_then(syn::parse2).unwrap_or_else(|error| {
+        emit(self.ports, value, &port, each, self.in_loop).and_then(syn::parse2).unwrap_or_else(|error| {
             self.result = self.result.clone().and(Err(error));
             Expr::Verbatim(quote!(()))
         })
@@ -135,7 +138,10 @@ impl VisitMut for Arrows<'_> {
         } else if meta_form(expression).is_some() {
             self.result = self.result.clone().and(Err(misplaced(expression)));
         }
+        let outer = self.in_loop;
+        self.in_loop |= matches!(expression, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Closure(_));
         visit_mut::visit_expr_mut(self, expression);
+        self.in_loop = outer;
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {

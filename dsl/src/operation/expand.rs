@@ -191,7 +191,7 @@ impl Writer<'_> {
             None => {
                 let value = parse_quote_spanned!(hidden(item.span())=> value);
                 let (emit, ok) =
-                    (emit(&operation.ports, &value, &operation.ports.outputs[0].name, false)?, ok());
+                    (emit(&operation.ports, &value, &operation.ports.outputs[0].name, false, false)?, ok());
                 quote!(#emit #ok(()))
             }
         };

@@ -2,7 +2,7 @@
 
 use std::vec::Drain;
 
-use crate::codec;
+use crate::{Outcome, codec};
 use crate::token::{Data, Meta, Token};
 
 #[derive(Clone)]
@@ -12,11 +12,13 @@ pub struct Batch<T> {
     changes: Vec<(usize, Meta)>,
     /// The weight of the values, if they own memory; otherwise their number tells it.
     owned_bytes: usize,
+    /// The room for values of no size, whose vector has no end.
+    nominal_room: usize,
 }
 
 impl<T> Default for Batch<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), changes: Vec::new(), owned_bytes: 0 }
+        Self { values: Vec::new(), changes: Vec::new(), owned_bytes: 0, nominal_room: 0 }
     }
 }
 
@@ -25,7 +27,7 @@ impl<T: Data> Batch<T> {
     const VALUE_SIZE: usize = if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
 
     /// The most values that a batch of this many bytes can hold.
-    pub fn capacity(bytes: usize) -> usize {
+    pub fn values_in(bytes: usize) -> usize {
         bytes.div_ceil(Self::VALUE_SIZE)
     }
 
@@ -42,15 +44,34 @@ impl<T: Data> Batch<T> {
         if Self::OWNS_MEMORY { self.owned_bytes } else { self.len() * Self::VALUE_SIZE }
     }
 
-    /// Adds a value, and tells whether the batch has reached that many values or bytes.
+    /// How many values it has room for.
     #[inline(always)]
-    pub fn push(&mut self, value: T, values: usize, bytes: usize) -> bool {
+    pub fn room(&self) -> usize {
+        if size_of::<T>() == 0 { self.nominal_room } else { self.values.capacity() }
+    }
+
+    /// Gives it room for exactly this many values, or for those that it has.
+    pub fn set_room(&mut self, values: usize) {
+        self.nominal_room = values.max(self.len());
+        self.values.shrink_to(values);
+        self.values.reserve_exact(values.saturating_sub(self.len()));
+    }
+
+    /// Whether it is out of room, or has reached this many bytes.
+    #[inline(always)]
+    pub fn is_full(&self, bytes: usize) -> bool {
+        self.len() == self.room() || Self::OWNS_MEMORY && self.owned_bytes >= bytes
+    }
+
+    /// Adds a value for which there is room.
+    #[inline(always)]
+    pub fn push(&mut self, value: T) {
         if Self::OWNS_MEMORY {
             self.owned_bytes += codec::weigh(&value);
         }
-        let length = self.len() + 1;
+        // With no call that grows the vector, a hot loop keeps its fields in registers.
+        assert!(self.len() != self.values.capacity(), "a full batch is passed on before the next push");
         self.values.push(value);
-        length >= values || Self::OWNS_MEMORY && self.owned_bytes >= bytes
     }
 
     /// Whether any value has metadata.
@@ -71,9 +92,9 @@ impl<T: Data> Batch<T> {
     /// Empties the batch, showing `each` every run of values with the same
     /// metadata, and its length. It must take that many from the iterator.
     #[inline(always)]
-    pub fn drain_runs(&mut self, mut each: impl FnMut(&Meta, usize, &mut Drain<T>)) {
+    pub fn drain_runs(&mut self, mut each: impl FnMut(&Meta, usize, &mut Values<T>)) {
         let total = self.len();
-        let mut values = self.values.drain(..);
+        let mut values = Values(Some(self.values.drain(..)));
         let (mut start, mut meta) = (0, Meta::default());
         for (end, next) in self.changes.drain(..).chain([(total, Meta::default())]) {
             if end > start {
@@ -87,7 +108,7 @@ impl<T: Data> Batch<T> {
     /// Empties the batch token by token.
     pub fn drain_tokens(&mut self, mut each: impl FnMut(Token<T>)) {
         self.drain_runs(|meta, count, values| {
-            values.take(count).for_each(|value| each(Token { value, meta: meta.clone() }));
+            values.take(count, |value| each(Token { value, meta: meta.clone() }));
         });
     }
 
@@ -96,16 +117,62 @@ impl<T: Data> Batch<T> {
         other.owned_bytes += self.bytes();
         self.drain_runs(|meta, count, values| {
             other.set_meta(meta);
-            other.values.extend(values.take(count).map(&convert));
+            other.values.extend(values.0.iter_mut().flatten().take(count).map(&convert));
         });
     }
 
     pub fn push_token(&mut self, token: Token<T>) {
         self.set_meta(&token.meta);
-        self.push(token.value, usize::MAX, usize::MAX);
+        self.values.reserve(1);
+        self.push(token.value);
     }
 
     pub fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
+    }
+}
+
+/// The values that are being taken out of a batch.
+pub struct Values<'a, T>(Option<Drain<'a, T>>);
+
+impl<T> Values<'_, T> {
+    /// Up to `count` of the values that are left, after the first `skip`.
+    #[inline]
+    pub fn peek(&self, skip: usize, count: usize) -> &[T] {
+        let after = self.0.as_ref().and_then(|values| values.as_slice().get(skip..)).unwrap_or_default();
+        &after[..count.min(after.len())]
+    }
+
+    /// Hands the next `count` values to `each`. It stops early if
+    /// `is_ready` says no, and tells how many it took.
+    #[inline(always)]
+    pub fn take_while<C>(
+        &mut self,
+        count: usize,
+        context: &mut C,
+        is_ready: impl Fn(&C) -> bool,
+        mut each: impl FnMut(&mut C, T) -> Outcome,
+    ) -> Outcome<usize> {
+        // As a local, the iterator lives in registers.
+        let Some(mut values) = self.0.take() else { return Ok(0) };
+        let before = values.len();
+        for _ in 0..count.min(before) {
+            if !is_ready(context) {
+                break;
+            }
+            let Some(value) = values.next() else { break };
+            each(context, value)?;
+        }
+        Ok(before - self.0.insert(values).len())
+    }
+
+    /// Hands the next `count` values to `each`.
+    #[inline(always)]
+    pub fn take(&mut self, count: usize, mut each: impl FnMut(T)) {
+        let Some(mut values) = self.0.take() else { return };
+        for value in values.by_ref().take(count) {
+            each(value);
+        }
+        self.0 = Some(values);
     }
 }

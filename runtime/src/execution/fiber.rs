@@ -40,8 +40,10 @@ struct Running<'a> {
     yielder: &'a Yielder<Waker, ()>,
     waker: RefCell<Waker>,
     clock: Clock,
-    resumed: Cell<Instant>,
-    busy_before: Cell<Duration>,
+    /// When the clock was last read, which is once a batch, and the busy time up to then.
+    last_look: Cell<Instant>,
+    busy: Cell<Duration>,
+    turn_ends: Cell<Duration>,
 }
 
 impl Running<'_> {
@@ -50,16 +52,17 @@ impl Running<'_> {
     }
 
     fn suspend(&self) {
-        self.busy_before.set(self.busy());
+        self.look_at_clock();
         self.waker.replace(self.yielder.suspend(()));
-        self.resumed.set(Instant::now());
+        self.last_look.set(Instant::now());
+        self.turn_ends.set(self.busy.get() + TURN);
         self.enter();
     }
 
-    fn busy(&self) -> Duration {
-        match self.clock {
-            Clock::Real => self.busy_before.get() + self.resumed.get().elapsed(),
-            Clock::Simulated => Duration::ZERO,
+    fn look_at_clock(&self) {
+        if self.clock == Clock::Real {
+            let now = Instant::now();
+            self.busy.set(self.busy.get() + (now - self.last_look.replace(now)));
         }
     }
 }
@@ -87,8 +90,8 @@ impl<T: 'static> Fiber<T> {
     pub fn new(clock: Clock, body: impl FnOnce() -> T + 'static) -> std::io::Result<Self> {
         let stack = SPARE_STACK.take().map_or_else(|| DefaultStack::new(STACK_SIZE), Ok)?;
         Ok(Self(Some(Coroutine::with_stack(stack, move |yielder, waker: Waker| {
-            let (resumed, busy_before) = (Instant::now().into(), Cell::default());
-            let running = Running { yielder, waker: waker.into(), clock, resumed, busy_before };
+            let (last_look, busy, turn_ends) = (Instant::now().into(), Cell::default(), TURN.into());
+            let running = Running { yielder, waker: waker.into(), clock, last_look, busy, turn_ends };
             running.enter();
             let _until_it_ends = Outside(None);
             body()
@@ -147,16 +150,16 @@ pub fn halt() -> ! {
 /// Lets the thread's other fibers run, if this one's turn is over.
 pub fn share_thread() {
     with_running(|running| {
-        let over =
-            |running: &&Running| running.clock == Clock::Simulated || running.resumed.get().elapsed() > TURN;
-        if let Some(running) = running.filter(over) {
+        let Some(running) = running else { return };
+        running.look_at_clock();
+        if running.clock == Clock::Simulated || running.busy > running.turn_ends {
             running.waker.borrow().wake_by_ref();
             running.suspend();
         }
     });
 }
 
-/// How long this fiber has run, not counting the time that it was suspended.
+/// How long this fiber had run when it last waited or offered to share its thread.
 pub fn busy_time() -> Duration {
-    with_running(|running| running.map_or(Duration::ZERO, Running::busy))
+    with_running(|running| running.map_or(Duration::ZERO, |running| running.busy.get()))
 }

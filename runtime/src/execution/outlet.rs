@@ -27,9 +27,11 @@ pub struct Outlet<T> {
 
 impl<T: Data> Outlet<T> {
     pub(crate) fn new(Wiring { port, inlets, batch_size }: Wiring) -> Self {
+        let mut batch = Batch::default();
+ batch.set_room(1);
         Self {
-            batch: Batch::default(),
-            pace: Pace::up_to(Batch::<T>::capacity(batch_size)),
+            batch,
+            pace: Pace::up_to(Batch::<T>::values_in(batch_size)),
             batch_size,
             meta: Meta::default(),
             port,
@@ -37,17 +39,21 @@ impl<T: Data> Outlet<T> {
         }
     }
 
-    /// Adds a value, and tells whether the batch is full.
     #[inline(always)]
-    pub(crate) fn push(&mut self, value: T) -> bool {
-        self.batch.push(value, self.pace.tokens(), self.batch_size)
+    pub(crate) fn is_full(&self) -> bool {
+        self.batch.is_full(self.batch_size)
     }
 
-    pub(crate) fn push_with(&mut self, value: T, meta: &Meta) -> bool {
+    /// Adds a value to a batch that is not full.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: T) {
+        self.batch.push(value);
+    }
+
+    pub(crate) fn push_with(&mut self, value: T, meta: &Meta) {
         self.batch.set_meta(meta);
-        let full = self.push(value);
+        self.batch.push(value);
         self.batch.set_meta(&self.meta);
-        full
     }
 
     pub(crate) fn set_meta(&mut self, meta: &Meta) {
@@ -72,9 +78,10 @@ impl<T: Data> Outlet<T> {
         }
         self.batch.set_meta(&self.meta);
         if tokens > 0 {
-            self.pace.lap(tokens);
             fiber::share_thread();
+            self.pace.lap(tokens);
         }
+        self.batch.set_room(self.pace.tokens());
     }
 
     pub(crate) fn signal(&mut self, signal: Signal) {
@@ -86,6 +93,7 @@ impl<T: Data> Outlet<T> {
 #[allow(missing_docs)]
 pub trait Outlets: 'static {
     fn new(wirings: &mut impl Iterator<Item = Wiring>) -> Self;
+    fn is_any_full(&self) -> bool;
     fn set_meta(&mut self, meta: &Meta);
     fn pass_on(&mut self);
     fn signal(&mut self, signal: Signal);
@@ -93,6 +101,8 @@ pub trait Outlets: 'static {
 
 impl Outlets for () {
     fn new(_: &mut impl Iterator<Item = Wiring>) {}
+    #[inline(always)]
+    fn is_any_full(&self) -> bool { false }
     fn set_meta(&mut self, _: &Meta) {}
     fn pass_on(&mut self) {}
     fn signal(&mut self, _: Signal) {}
@@ -102,6 +112,9 @@ impl<T: Data, Rest: Outlets> Outlets for (Outlet<T>, Rest) {
     fn new(wirings: &mut impl Iterator<Item = Wiring>) -> Self {
         (Outlet::new(wirings.next().expect("each out port has a wiring")), Rest::new(wirings))
     }
+
+    #[inline(always)]
+    fn is_any_full(&self) -> bool { self.0.is_full() || self.1.is_any_full() }
 
     fn set_meta(&mut self, meta: &Meta) {
         self.0.set_meta(meta);

@@ -1,6 +1,6 @@
 //! A worker as the runtime drives it: batches and signals in, its role's hooks called.
 
-use super::batch::Batch;
+use super::batch::{Batch, Values};
 use super::channel::{Received, Receiver};
 use super::fiber;
 use super::inlet::{Inlet, Signal};
@@ -11,8 +11,8 @@ use crate::operation::Operation;
 use crate::strategy::{Flow, Role, Worker};
 use crate::token::Meta;
 
-/// How many tokens ahead a role hears of one: about as many cache misses as a core overlaps.
-const LOOKAHEAD: usize = 24;
+/// How many tokens a role hears of ahead of time: about as many cache misses as a core overlaps.
+const LOOKAHEAD: usize = 32;
 
 pub struct Stage<Op: Operation, R: Role<Op>> {
     label: Label,
@@ -29,7 +29,7 @@ fn or_fail<T>(outcome: Outcome<T>) -> T {
 impl<Op: Operation, R: Role<Op>> Stage<Op, R> {
     pub fn new(label: Label, open: impl FnOnce() -> Outcome<(R, Worker<Op, R>)>) -> Self {
         let (role, worker) = label.during(|| or_fail(open()));
-        Self { label, role, worker, pace: Pace::up_to(usize::MAX >> 1), linger: Linger::default() }
+        Self { label, role, worker, pace: Pace::up_to(1 << 16), linger: Linger::default() }
     }
 
     /// Runs the worker to its end: first on what it produces itself, then on what it receives.
@@ -37,8 +37,9 @@ impl<Op: Operation, R: Role<Op>> Stage<Op, R> {
         let label = self.label.clone();
         label.during(|| {
             self.signal(Signal::Start);
-            while or_fail(self.role.produce(&mut self.worker)) == Flow::More {
+            while or_fail(produce(&mut self.role, &mut self.worker, self.pace.tokens())) == Flow::More {
                 look_up(&mut self.worker, &mut self.linger);
+                self.pace.lap(self.pace.tokens());
             }
             loop {
                 match receiver.receive() {
@@ -70,18 +71,24 @@ fn look_up<Op: Operation, R: Role<Op>>(worker: &mut Worker<Op, R>, linger: &mut 
 fn process<Op: Operation, R: Role<Op>>(
     role: &mut R,
     worker: &mut Worker<Op, R>,
-    values: &mut std::vec::Drain<R::In>,
+    values: &mut Values<R::In>,
     count: usize,
-) -> Outcome {
-    let left_after = values.len() - count;
-    while values.len() > left_after {
-        if let Some(upcoming) = values.as_slice().get(LOOKAHEAD) {
-            role.anticipate(upcoming, worker);
+) -> Outcome<usize> {
+    values.take_while(count, worker, Worker::has_room, #[inline(always)] |worker, value| role.process(value, worker))
+}
+
+/// A source's hot loop.
+#[inline(never)]
+fn produce<Op: Operation, R: Role<Op>>(role: &mut R, worker: &mut Worker<Op, R>, count: usize) -> Outcome<Flow> {
+    for _ in 0..count {
+        if !worker.has_room() {
+            break;
         }
-        let Some(value) = values.next() else { break };
-        role.process(value, worker)?;
+        if role.produce(worker)? == Flow::Ended {
+            return Ok(Flow::Ended);
+        }
     }
-    Ok(())
+    Ok(Flow::More)
 }
 
 impl<Op: Operation, R: Role<Op>> Inlet<R::In> for Stage<Op, R> {
@@ -95,11 +102,12 @@ impl<Op: Operation, R: Role<Op>> Inlet<R::In> for Stage<Op, R> {
             batch.drain_runs(|meta, mut left_in_run, values| {
                 worker.set_meta(meta);
                 while left_in_run > 0 {
-                    let count = left_in_run.min(pace.tokens() - lap);
-                    or_fail(process(role, worker, values, count));
+                    let mut count = left_in_run.min(pace.tokens() - lap);
+if role.anticipate(values.peek(LOOKAHEAD, count.min(LOOKAHEAD)), worker) { count = count.min(LOOKAHEAD); }
+count = or_fail(process(role, worker, values, count));
                     (left_in_run, left_in_batch, lap) =
                         (left_in_run - count, left_in_batch - count, lap + count);
-                    if lap == pace.tokens() || left_in_batch == 0 {
+                    if lap == pace.tokens() || left_in_batch == 0 || !worker.has_room() {
                         look_up(worker, linger);
                         pace.lap(std::mem::take(&mut lap));
                     }

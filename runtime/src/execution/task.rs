@@ -5,7 +5,8 @@ use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
-use std::sync::{Arc, Once};
+use std::rc::Rc;
+use std::sync::Once;
 use std::task::Poll;
 
 use tracing::Span;
@@ -15,10 +16,7 @@ use crate::{Cause, Error, Result};
 
 /// The worker that is running, as failures and logs name it.
 #[derive(Clone)]
-pub struct Label {
-    pub node: Arc<str>,
-    pub span: Span,
-}
+pub struct Label(Rc<(String, Span)>);
 
 #[derive(Default)]
 struct Status {
@@ -50,7 +48,7 @@ pub async fn run<T: 'static>(clock: Clock, body: impl FnOnce() -> T + 'static) -
             (Err(panic), None) => describe(&*panic),
         };
         Poll::Ready(Err(match &status.running {
-            Some(label) => failure.in_node(&label.node),
+            Some(label) => failure.in_node(&label.0.0),
             None => failure,
         }))
     })
@@ -68,6 +66,10 @@ fn with_status<T>(action: impl FnOnce(&mut Status) -> T) -> T {
 }
 
 impl Label {
+    pub fn new(node: &str, span: Span) -> Self {
+        Self(Rc::new((node.to_owned(), span)))
+    }
+
     /// Runs `work` under this label. A panic leaves the label in place, to be found by [`run`].
     #[inline]
     pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
@@ -87,11 +89,11 @@ impl Label {
 
     // A guard would keep the span entered while its fiber is suspended and others run.
     fn enter(&self) {
-        self.span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+        self.0.1.with_subscriber(|(id, subscriber)| subscriber.enter(id));
     }
 
     fn exit(&self) {
-        self.span.with_subscriber(|(id, subscriber)| subscriber.exit(id));
+        self.0.1.with_subscriber(|(id, subscriber)| subscriber.exit(id));
     }
 }
 

@@ -28,11 +28,17 @@ pub(crate) struct Shared {
     pub hasher: KeyHasher,
     pub clock: Clock,
     pub progress: Progress,
+    seeds: Mutex<fastrand::Rng>,
 }
 
 impl Shared {
     pub fn new(settings: Settings, seed: u64, clock: Clock) -> Arc<Self> {
-        Arc::new(Self { settings, hasher: KeyHasher::new(seed), clock, progress: Progress::default() })
+        Arc::new(Self { settings, hasher: KeyHasher::new(seed), clock, progress: Progress::default(), seeds: fastrand::Rng::with_seed(seed).into() })
+    }
+
+    /// A new seed, which follows from the job's.
+    pub fn fresh_seed(&self) -> u64 {
+        self.seeds.lock().u64(..)
     }
 }
 

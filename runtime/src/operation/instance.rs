@@ -100,16 +100,25 @@ pub struct Emitter<O>(pub(crate) O);
 
 impl<O: Outlets> Emitter<O> {
     /// Emits with the metadata of the token that is being handled.
+    ///
+    /// A worker makes room before each token too. So in a callback that emits once, the compiler
+    /// drops this test, and is left with a loop that calls nothing.
     #[inline(always)]
     pub fn emit<T: Data>(&mut self, port: impl FnOnce(&mut O) -> &mut Outlet<T>, value: T) {
-        if port(&mut self.0).push(value) {
-            self.pass_on();
-        }
+        self.make_room();
+        port(&mut self.0).push(value);
     }
 
     /// Emits with other metadata.
     pub fn emit_with<T: Data>(&mut self, port: impl FnOnce(&mut O) -> &mut Outlet<T>, value: T, meta: &Meta) {
-        if port(&mut self.0).push_with(value, meta) {
+        self.make_room();
+        port(&mut self.0).push_with(value, meta);
+    }
+
+    /// Passes a full batch on. A loop calls this after it emits, as its next round may take long.
+    #[inline(always)]
+    pub fn make_room(&mut self) {
+        if self.0.is_any_full() {
             self.pass_on();
         }
     }

@@ -9,25 +9,25 @@ use crate::token::KeyHasher;
 
 /// An operation's state for each key that a worker has seen.
 pub struct PerKey<Op: Operation> {
-    table: Table<Op::Key, Op::State>,
+    /// Boxed, so that the compiler sees that an insertion leaves the rest of the worker alone.
+    table: Box<Table<Op::Key, Op::State>>,
     hasher: KeyHasher,
 }
 
 impl<Op: Operation> PerKey<Op> {
-    pub(crate) fn new(hasher: KeyHasher) -> Self {
-        Self { table: Table::new(), hasher }
+    pub(crate) fn new(op: &Instance<Op>) -> Self {
+        // Keys that one table gives up in its own order would pile up in another with the same seed.
+        Self { table: Box::new(Table::new()), hasher: KeyHasher::new(op.part.job.fresh_seed()) }
     }
 
     /// The state of `key`, which starts as the operation's initial state.
     #[inline(always)]
     pub fn get(&mut self, op: &Instance<Op>, key: Cow<'_, Op::KeyRef>) -> &mut Op::State {
-        let hasher = &self.hasher;
         self.table.entry(
-            hasher.hash(&*key),
+            self.hasher.hash(&*key),
             key,
             |stored, key| *stored.borrow() == **key,
             |key| (key.into_owned(), op.initial_state()),
-            |stored| hasher.hash::<Op::KeyRef>(stored.borrow()),
         )
     }
 
@@ -41,20 +41,14 @@ impl<Op: Operation> PerKey<Op> {
         Op::react(op, state, value)
     }
 
-    /// Starts to fetch the state that `upcoming` will need, if it is unlikely to be in the cache.
+    /// Starts to fetch the state of these keys, if it is unlikely to be in the cache, and tells if so.
     #[inline(always)]
-    pub fn anticipate(&self, op: &Instance<Op>, upcoming: &Op::In) {
-        if self.table.outgrows_cache() {
-            self.anticipate_key(&op.key(upcoming));
+    pub fn anticipate<'a>(&self, keys: impl Iterator<Item = Cow<'a, Op::KeyRef>>) -> bool {
+ let worth_it = self.table.outgrows_cache();
+       if worth_it {
+            keys.for_each(|key| self.table.prefetch(self.hasher.hash(&*key)));
         }
-    }
-
-    /// As [`PerKey::anticipate`], for a key.
-    #[inline(always)]
-    pub fn anticipate_key(&self, upcoming: &Op::KeyRef) {
-        if self.table.outgrows_cache() {
-            self.table.prefetch(self.hasher.hash(upcoming));
-        }
+ worth_it
     }
 
     /// Calls `finish` for each key, and forgets them.
@@ -62,7 +56,7 @@ impl<Op: Operation> PerKey<Op> {
     /// An operation with no `key` has its one state even if no value came: the owner finishes it.
     pub fn finish(&mut self, op: &mut Instance<Op>) -> Outcome {
         if let Some(key) = Op::SOLE_KEY
-            && KeyHasher::owner(self.hasher.hash(key), op.part.count) == op.part.index
+            && KeyHasher::owner(op.part.job.hasher.hash(key), op.part.count) == op.part.index
         {
             self.get(op, Cow::Borrowed(key));
         }
@@ -82,7 +76,7 @@ impl<Op: Operation> PerKey<Op> {
 
     /// The keys and their states, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&Op::Key, &Op::State)> {
-        self.table.iter().map(|(key, state)| (key, state))
+        self.table.iter()
     }
 
     /// Takes out the keys and their states, in no particular order.

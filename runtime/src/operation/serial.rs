@@ -27,13 +27,14 @@ impl<Op: Operation> Serial<Op> {
     /// Runs `conf` and opens the resource. It does not call `open`.
     pub fn new(operation: Op, observer: impl Observer) -> Result<Self> {
         let job = Shared::new(Settings::on_threads(1), 0, Clock::Real);
-        let states = PerKey::new(job.hasher);
         let mut wirings = Observed { observer, names: Op::OUT_PORTS, wirings: Vec::new() };
         Op::visit_outputs(&mut wirings);
         let part = Part { index: 0, count: 1, job };
         let instance =
             operation.conf().and_then(|config| Instance::new(Arc::new(config), part, wirings.wirings));
-        Ok(Self(Rc::new(RefCell::new((instance.map_err(Error::new)?, states)))))
+        let instance = instance.map_err(Error::new)?;
+ let states = PerKey::new(&instance);
+Ok(Self(Rc::new(RefCell::new((instance, states)))))
     }
 
     /// Runs callbacks as a worker would for a token with this metadata. A panic becomes an error.

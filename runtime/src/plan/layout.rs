@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::blueprint::{Blueprint, Placement};
 use crate::execution::task;
@@ -24,7 +23,7 @@ pub enum Thread {
 }
 
 pub struct Node {
-    pub name: Arc<str>,
+    pub name: String,
     pub out_ports: &'static [&'static str],
     pub blueprint: Blueprint,
     /// The workers of each role.
@@ -84,7 +83,7 @@ impl Layout {
         let (node, roles) = (self.nodes.len(), blueprint.roles.len());
         let links: Vec<_> = blueprint.links.iter().map(|link| (link.from, link.to)).collect();
         self.nodes.push(Node {
-            name: name.into(),
+            name,
             out_ports: spec.out_ports,
             blueprint,
             workers: Vec::new(),

@@ -78,11 +78,11 @@ impl Plan {
             .map(|(port, routes)| Wiring {
                 port,
                 inlets: routes.iter().map(|route| self.inlet(route, may_block)).collect(),
-                batch_size: if may_block { 1 } else { self.job.settings.batch_size },
+                batch_size: if may_block { 1 } else { std::env::var("OB").map_or(self.job.settings.batch_size,|s|s.parse().unwrap()) },
             })
             .collect();
         let link = ports.pop().expect("the last outlet is the role's link");
-        Seat { label: Label { node: node.name.clone(), span }, part, ports, link }
+        Seat { label: Label::new(&node.name, span), part, ports, link }
     }
 
     fn inlet(&self, route: &Route, sender_may_block: bool) -> AnyInlet {
@@ -91,7 +91,7 @@ impl Plan {
             self.factory(first).fused(self.seat(route.recipients.start))
         } else {
             let node = &self.layout.nodes[route.node];
-            let label = Label { node: node.name.clone(), span: Span::none() };
+            let label = Label::new(&node.name, Span::none());
             let inboxes: Vec<_> = route.recipients.clone().map(|worker| self.inbox(worker)).collect();
             (node.blueprint.links[route.link].connect)(label, &inboxes, &self.job, sender_may_block)
         };

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::execution::batch::Batch;
+use crate::execution::batch::{Batch, Values};
 use crate::execution::channel::Sender;
 use crate::execution::fiber::{self, Clock};
 use crate::execution::inlet::{self, Inlet, Signal};
@@ -15,8 +15,6 @@ use crate::token::{Data, KeyHasher, Meta};
 pub struct Recipients<T> {
     routes: Vec<Route<T>>,
     hasher: KeyHasher,
-    batch_values: usize,
-    batch_size: usize,
     /// The metadata of the token that is being delivered.
     meta: Meta,
     /// Whether any token so far had metadata. Until one has, none is looked at.
@@ -27,11 +25,27 @@ pub struct Recipients<T> {
 struct Route<T> {
     batch: Batch<T>,
     sender: Sender<T>,
+    batch_size: usize,
     simulated: bool,
 }
 
 impl<T: Data> Route<T> {
+    fn new(sender: Sender<T>, job: &Shared) -> Self {
+        let mut batch = Batch::default();
+        batch.set_room(1);
+        Self { batch, sender, batch_size: job.settings.batch_size, simulated: job.clock == Clock::Simulated }
+    }
+
+    /// A batch starts small, since a sender has one for each recipient.
     #[cold]
+    fn grow_or_send(&mut self) {
+        if self.batch.bytes() < self.batch_size {
+            self.batch.set_room((self.batch.len() * 2).min(Batch::<T>::values_in(self.batch_size)));
+        } else {
+            self.send();
+        }
+    }
+
     fn send(&mut self) {
         if self.batch.is_empty() {
             return;
@@ -39,10 +53,12 @@ impl<T: Data> Route<T> {
         if self.simulated {
             inlet::round_trip(&mut self.batch);
         }
+        let sent = self.batch.len();
         if fiber::wait(self.sender.send(&mut self.batch)).is_err() {
             // The receiver failed or was stopped, and so this task is about to be.
             fiber::halt();
         }
+        self.batch.set_room(sent.max(self.batch.room()));
     }
 }
 
@@ -60,8 +76,9 @@ impl<T: Data> Recipients<T> {
         if self.uses_meta {
             route.batch.set_meta(&self.meta);
         }
-        if route.batch.push(value, self.batch_values, self.batch_size) {
-            route.send();
+        route.batch.push(value);
+ if route.batch.is_full(route.batch_size) {
+            route.grow_or_send();
         }
     }
 
@@ -106,16 +123,9 @@ pub(crate) struct Delivery<T, D> {
 
 impl<T: Data, D> Delivery<T, D> {
     pub fn new(label: Label, deliver: D, senders: Vec<Sender<T>>, job: &Shared, eager: bool) -> Self {
-        let simulated = job.clock == Clock::Simulated;
-        let batch_size = job.settings.batch_size;
         let recipients = Recipients {
-            routes: senders
-                .into_iter()
-                .map(|sender| Route { batch: Batch::default(), sender, simulated })
-                .collect(),
+            routes: senders.into_iter().map(|sender| Route::new(sender, job)).collect(),
             hasher: job.hasher,
-            batch_values: Batch::<T>::capacity(batch_size),
-            batch_size,
             meta: Meta::default(),
             uses_meta: false,
             next_in_turn: 0,
@@ -129,10 +139,10 @@ impl<T: Data, D> Delivery<T, D> {
 fn deliver_each<T>(
     deliver: &mut impl FnMut(T, &mut Recipients<T>),
     recipients: &mut Recipients<T>,
-    values: &mut std::vec::Drain<T>,
+    values: &mut Values<T>,
     count: usize,
 ) {
-    values.take(count).for_each(|value| deliver(value, recipients));
+    values.take(count, #[inline(always)] |value| deliver(value, recipients));
 }
 
 impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {

@@ -32,14 +32,15 @@ pub trait Role<Op: Operation>: Sized + 'static {
         worker.state.finish(&mut worker.op)
     }
 
-    /// For a source's role: makes some tokens, and is called again for as long as there are more.
+    /// For a source's role: takes its next item, and is called again for as long as there are more.
     fn produce(&mut self, _worker: &mut Worker<Op, Self>) -> Outcome<Flow> {
         Ok(Flow::Ended)
     }
 
-    /// Hears of a value shortly before it is processed, to fetch its state. It may not be called.
+    /// Hears of values shortly before they are processed, to fetch their state, and tells whether
+    /// that is worth it. If not, it is asked far less often.
     #[inline(always)]
-    fn anticipate(&self, _upcoming: &Self::In, _worker: &Worker<Op, Self>) {}
+    fn anticipate(&self, _upcoming: &[Self::In], _worker: &Worker<Op, Self>) -> bool { false }
 }
 
 /// Whether a source has more to give.
@@ -69,7 +70,8 @@ impl<T: Data> Link<T> {
     /// Sends `value` along each link, with the metadata of the token that is being processed.
     #[inline(always)]
     pub fn send(&mut self, value: T) {
-        if self.0.push(value) {
+        self.0.push(value);
+        if self.0.is_full() {
             self.0.pass_on();
         }
     }
@@ -82,6 +84,11 @@ impl<Op: Operation, R: Role<Op>> Worker<Op, R> {
             self.op.set_meta(meta);
             self.link.0.set_meta(meta);
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_room(&self) -> bool {
+        !self.op.emitter.0.is_any_full()
     }
 
     pub(crate) fn pass_on(&mut self) {

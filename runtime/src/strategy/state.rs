@@ -32,7 +32,7 @@ impl<Op: Operation> StateKind<Op> for () {
 
 impl<Op: Operation> StateKind<Op> for PerKey<Op> {
     fn new(op: &Instance<Op>) -> Self {
-        Self::new(op.part.job.hasher)
+        Self::new(op)
     }
 
     fn finish(&mut self, op: &mut Instance<Op>) -> Outcome {

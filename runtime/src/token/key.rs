@@ -37,7 +37,7 @@ impl KeyHasher {
     #[inline(always)]
     pub fn hash<K: Serialize + ?Sized + 'static>(&self, key: &K) -> u64 {
         let mix = |seed, bytes: &[u8]| {
-            rapidhash_v3_inline::<true, false, false>(bytes, &RapidSecrets { seed, secrets: self.0.secrets })
+            rapidhash_v3_inline::<false, false, false>(bytes, &RapidSecrets { seed, secrets: self.0.secrets })
         };
         // Short text is hashed at its full width, since a branch on its length is mispredicted.
         if let Some(bytes) = Text::inline_bytes(key) {
