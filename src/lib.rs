@@ -54,6 +54,8 @@ pub mod prelude {
 }
 
 /// The manual. Its examples run as tests.
+// Its pages link to one another by their file names.
+#[allow(rustdoc::broken_intra_doc_links)]
 #[cfg(any(doc, doctest))]
 pub mod manual {
     #[doc = include_str!("../docs/operations.md")]

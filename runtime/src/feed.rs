@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
@@ -18,12 +19,25 @@ pub fn feed<T: Data>() -> (Feeder<T>, Feed<T>) {
     let Settings { batch_size, channel_size, .. } = Settings::on_threads(1);
     let inbox = Inbox::new(batch_size, channel_size);
     let end = SendingEnd { sender: inbox.sender(), batch: Batch::default() };
-    (Feeder(Arc::new(tokio::sync::Mutex::new(end))), Feed(Arc::new(Mutex::new(Some(inbox.receiver(1))))))
+    let feeder = Feeder { end: Arc::new(end.into()), abandoned: Arc::default() };
+    let open = OpenFeed { receiver: inbox.receiver(1), abandoned: feeder.abandoned.clone() };
+    (feeder, Feed(Arc::new(Mutex::new(Some(open)))))
 }
 
 /// The handle that fills a [`Feed`]. The feed ends when this and all its clones are dropped.
+///
+/// If one is dropped by a panic, the job then fails, so that a part does not pass for the whole.
 #[derive(Clone)]
-pub struct Feeder<T: Data>(Arc<tokio::sync::Mutex<SendingEnd<T>>>);
+pub struct Feeder<T: Data> {
+    end: Arc<futures_util::lock::Mutex<SendingEnd<T>>>,
+    abandoned: Arc<AtomicBool>,
+}
+
+impl<T: Data> Drop for Feeder<T> {
+    fn drop(&mut self) {
+        self.abandoned.fetch_or(std::thread::panicking(), SeqCst);
+    }
+}
 
 struct SendingEnd<T: Data> {
     sender: Sender<T>,
@@ -54,7 +68,7 @@ impl<T: Data> Feeder<T> {
 
     /// As [`Feeder::send_token`], for async code. If it is cancelled, the token is not sent.
     pub async fn send_token_async(&self, token: Token<T>) -> Result<()> {
-        let SendingEnd { sender, batch } = &mut *self.0.lock().await;
+        let SendingEnd { sender, batch } = &mut *self.end.lock().await;
         batch.drain_tokens(drop);
         batch.push_token(token);
         sender.send(batch).await.map_err(|_| Error::new("the job that this feed led to has ended"))
@@ -63,7 +77,7 @@ impl<T: Data> Feeder<T> {
 
 /// Values from a [`Feeder`]. Clones are the same feed, which only one source may read.
 #[derive(Clone)]
-pub struct Feed<T>(Arc<Mutex<Option<Receiver<T>>>>);
+pub struct Feed<T>(Arc<Mutex<Option<OpenFeed<T>>>>);
 
 impl<T> fmt::Debug for Feed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -74,12 +88,15 @@ impl<T> fmt::Debug for Feed<T> {
 impl<T: Data> Feed<T> {
     /// Claims the feed for one worker.
     pub fn open(self) -> Result<OpenFeed<T>> {
-        self.0.lock().take().map(OpenFeed).ok_or_else(|| Error::new("another source reads this feed"))
+        self.0.lock().take().ok_or_else(|| Error::new("another source reads this feed"))
     }
 }
 
 /// A feed that a worker has claimed.
-pub struct OpenFeed<T>(Receiver<T>);
+pub struct OpenFeed<T> {
+    receiver: Receiver<T>,
+    abandoned: Arc<AtomicBool>,
+}
 
 impl<T: Data> OpenFeed<T> {
     /// Hands the values that have come to `each`, under their metadata, or else waits for some.
@@ -88,13 +105,15 @@ impl<T: Data> OpenFeed<T> {
         worker: &mut Worker<Op, R>,
         mut each: impl FnMut(T, &mut Worker<Op, R>) -> Outcome,
     ) -> Outcome<Flow> {
-        match self.0.receive() {
+        match self.receiver.receive() {
             Received::Tokens(batch) => {
                 let mut outcome = Ok(());
                 batch.drain_runs(|meta, count, values| {
                     if outcome.is_ok() {
                         worker.set_meta(meta);
-                        outcome = values.take_while(count, worker, |_| true, |worker, value| each(value, worker)).map(drop);
+                        outcome = values
+                            .take_while(count, worker, |_| true, |worker, value| each(value, worker))
+                            .map(drop);
                     }
                 });
                 worker.set_meta(&Meta::default());
@@ -102,7 +121,10 @@ impl<T: Data> OpenFeed<T> {
             }
             Received::Dry => {
                 worker.flush()?;
-                fiber::wait(self.0.ready());
+                fiber::wait(self.receiver.ready());
+            }
+            Received::End if self.abandoned.load(SeqCst) => {
+                return Err("the code that fed it panicked".into());
             }
             Received::End => return Ok(Flow::Ended),
         }

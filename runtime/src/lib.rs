@@ -31,5 +31,5 @@ pub mod __private {
     pub use crate::error::{Outcome, Result};
     pub use crate::graph::*;
     pub use crate::operation::*;
-    pub use crate::token::{Data, Key, Meta};
+    pub use crate::token::{AsKey, Meta};
 }

@@ -28,7 +28,7 @@ impl Settings {
 
     /// The default settings, on this many threads.
     pub fn on_threads(threads: usize) -> Self {
-        Self { threads, split_size: 256 << 10, encoding: None, batch_size: std::env::var("BS").map_or(32<<10,|s|s.parse().unwrap()), channel_size: std::env::var("CS").map_or(512<<10,|s|s.parse().unwrap()) }
+        Self { threads, split_size: 256 << 10, encoding: None, batch_size: 32 << 10, channel_size: 512 << 10 }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

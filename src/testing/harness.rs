@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use futures_executor::block_on;
+use pollster::block_on;
 use pondskater_runtime::codec::round_trip;
 
 use crate::operation::{

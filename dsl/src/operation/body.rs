@@ -89,7 +89,7 @@ impl Scope<'_> {
         Returns(&wrap).visit_block_mut(&mut block);
         let result = Ident::new("result", hidden(span));
         Ok(quote! {
-            #[allow(unused_braces, clippy::let_unit_value, clippy::diverging_sub_expression)]
+            #[allow(unused_braces, clippy::assign_op_pattern, clippy::let_unit_value, clippy::diverging_sub_expression)]
             let #result: #ty = #block;
             #[allow(unreachable_code)]
             #wrap(#result)

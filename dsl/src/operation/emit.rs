@@ -139,7 +139,8 @@ impl VisitMut for Arrows<'_> {
             self.result = self.result.clone().and(Err(misplaced(expression)));
         }
         let outer = self.in_loop;
-        self.in_loop |= matches!(expression, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Closure(_));
+        self.in_loop |=
+            matches!(expression, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Closure(_));
         visit_mut::visit_expr_mut(self, expression);
         self.in_loop = outer;
     }

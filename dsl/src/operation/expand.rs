@@ -289,13 +289,9 @@ impl Writer<'_> {
                     let wrap = if lends { quote!(#cow::Borrowed) } else { quote!(#cow::Owned) };
                     self.body(callback, &[Config, Port], &[name("value")], wrap)
                 })?;
-                match returned {
-                    Type::Reference(syn::TypeReference { elem, .. }) => {
-                        let owned = quote_spanned!(elem.span()=> <#elem as ::std::borrow::ToOwned>::Owned);
-                        (owned, quote!(#elem), quote!(None), body)
-                    }
-                    owned => (quote!(#owned), quote!(#owned), quote!(None), body),
-                }
+                let ty = if let Type::Reference(lent) = returned { &lent.elem } else { returned };
+                let library = library(ty.span());
+                (quote_spanned!(ty.span()=> <#ty as #library::AsKey>::Key), quote!(#ty), quote!(None), body)
             }
         };
         Ok(quote! {

@@ -83,7 +83,8 @@ fn step(ports: &Ports, chain: &[Step], place: usize) -> TokenStream {
             }
         }
     };
-    let onward = (!is_last).then(|| quote_spanned!(span=> let #from = #library::link_from(&#onward);));
+    let onward =
+        (!is_last).then(|| quote_spanned!(hidden(span)=> let #from = #library::link_from(&#onward);));
     quote!(#link #onward)
 }
 

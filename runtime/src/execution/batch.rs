@@ -2,8 +2,8 @@
 
 use std::vec::Drain;
 
-use crate::{Outcome, codec};
 use crate::token::{Data, Meta, Token};
+use crate::{Outcome, codec};
 
 #[derive(Clone)]
 pub struct Batch<T> {
@@ -12,13 +12,14 @@ pub struct Batch<T> {
     changes: Vec<(usize, Meta)>,
     /// The weight of the values, if they own memory; otherwise their number tells it.
     owned_bytes: usize,
+    meta_bytes: usize,
     /// The room for values of no size, whose vector has no end.
     nominal_room: usize,
 }
 
 impl<T> Default for Batch<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), changes: Vec::new(), owned_bytes: 0, nominal_room: 0 }
+        Self { values: Vec::new(), changes: Vec::new(), owned_bytes: 0, meta_bytes: 0, nominal_room: 0 }
     }
 }
 
@@ -41,6 +42,10 @@ impl<T: Data> Batch<T> {
     }
 
     pub fn bytes(&self) -> usize {
+        self.value_bytes() + self.meta_bytes
+    }
+
+    fn value_bytes(&self) -> usize {
         if Self::OWNS_MEMORY { self.owned_bytes } else { self.len() * Self::VALUE_SIZE }
     }
 
@@ -83,8 +88,11 @@ impl<T: Data> Batch<T> {
     /// Gives this metadata to the values that are pushed from now on.
     pub fn set_meta(&mut self, meta: &Meta) {
         let next = self.len();
-        self.changes.pop_if(|(from, _)| *from == next);
+        if let Some((_, unused)) = self.changes.pop_if(|(from, _)| *from == next) {
+            self.meta_bytes -= codec::weigh(&unused);
+        }
         if !self.changes.last().map_or(meta.is_empty(), |(_, current)| current.is(meta)) {
+            self.meta_bytes += codec::weigh(meta);
             self.changes.push((next, meta.clone()));
         }
     }
@@ -94,6 +102,7 @@ impl<T: Data> Batch<T> {
     #[inline(always)]
     pub fn drain_runs(&mut self, mut each: impl FnMut(&Meta, usize, &mut Values<T>)) {
         let total = self.len();
+        (self.owned_bytes, self.meta_bytes) = (0, 0);
         let mut values = Values(Some(self.values.drain(..)));
         let (mut start, mut meta) = (0, Meta::default());
         for (end, next) in self.changes.drain(..).chain([(total, Meta::default())]) {
@@ -102,7 +111,6 @@ impl<T: Data> Batch<T> {
             }
             (start, meta) = (end, next);
         }
-        self.owned_bytes = 0;
     }
 
     /// Empties the batch token by token.
@@ -112,13 +120,24 @@ impl<T: Data> Batch<T> {
         });
     }
 
-    /// Moves the tokens to the end of `other`, converting their values.
-    pub fn move_to<U: Data>(&mut self, other: &mut Batch<U>, convert: impl Fn(T) -> U) {
-        other.owned_bytes += self.bytes();
-        self.drain_runs(|meta, count, values| {
-            other.set_meta(meta);
-            other.values.extend(values.0.iter_mut().flatten().take(count).map(&convert));
-        });
+    /// Moves the tokens of `other` to the end of this batch, whose weight grows by theirs.
+    pub fn append(&mut self, other: &mut Self) {
+        let offset = self.len();
+        if self.has_meta() {
+            self.changes.push((offset, Meta::default()));
+        }
+        self.changes.extend(other.changes.drain(..).map(|(from, meta)| (offset + from, meta)));
+        self.values.append(&mut other.values);
+        self.owned_bytes += std::mem::take(&mut other.owned_bytes);
+        self.meta_bytes += std::mem::take(&mut other.meta_bytes);
+    }
+
+    /// Moves the tokens to the empty batch `other`, converting their values.
+    pub fn convert_into<U: Data>(&mut self, other: &mut Batch<U>, convert: impl Fn(T) -> U) {
+        (other.owned_bytes, other.meta_bytes) = (self.value_bytes(), self.meta_bytes);
+        (self.owned_bytes, self.meta_bytes) = (0, 0);
+        other.changes.append(&mut self.changes);
+        other.values.extend(self.values.drain(..).map(convert));
     }
 
     pub fn push_token(&mut self, token: Token<T>) {

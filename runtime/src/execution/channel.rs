@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::batch::Batch;
 use crate::token::Data;
@@ -85,11 +85,14 @@ impl<T: Data> Sender<T> {
             match lane.messages.back_mut() {
                 // Small batches that pile up are joined, so a busy receiver gets large ones.
                 Some(Message::Tokens(last)) if last.bytes() + batch.bytes() <= self.inbox.batch_size => {
-                    batch.move_to(last, |value| value);
+                    last.append(batch);
                 }
+                // One copy into memory that another core has read is cheaper than filling it value
+                // by value, so the sender keeps its own batch.
                 _ => {
-                    let full = std::mem::replace(batch, lane.spares.pop().unwrap_or_default());
-                    self.enqueue(state, Message::Tokens(full));
+                    let mut copy = lane.spares.pop().unwrap_or_default();
+                    MutexGuard::unlocked(&mut state, || copy.append(batch));
+                    self.enqueue(state, Message::Tokens(copy));
                 }
             }
             Poll::Ready(Ok(()))
@@ -101,7 +104,7 @@ impl<T: Data> Sender<T> {
         self.enqueue(self.inbox.state.lock(), Message::End);
     }
 
-    fn enqueue(&self, mut state: parking_lot::MutexGuard<Lanes<T>>, message: Message<T>) {
+    fn enqueue(&self, mut state: MutexGuard<Lanes<T>>, message: Message<T>) {
         if state.lanes[self.lane].messages.is_empty() {
             state.ready.push_back(self.lane);
         }

@@ -130,7 +130,7 @@ impl<T> Drop for Fiber<T> {
 /// Waits for `future`: a fiber is suspended meanwhile, and any other caller's thread blocks.
 pub fn wait<F: Future>(future: F) -> F::Output {
     with_running(|running| {
-        let Some(running) = running else { return futures_executor::block_on(future) };
+        let Some(running) = running else { return pollster::block_on(future) };
         let mut future = pin!(future);
         loop {
             let polled = future.as_mut().poll(&mut Context::from_waker(&running.waker.borrow()));

@@ -52,7 +52,7 @@ struct Converting<T, U> {
 
 impl<T: Data, U: Data> Inlet<T> for Converting<T, U> {
     fn accept(&mut self, batch: &mut Batch<T>) {
-        batch.move_to(&mut self.converted, self.convert);
+        batch.convert_into(&mut self.converted, self.convert);
         self.next.accept(&mut self.converted);
     }
 

@@ -28,7 +28,7 @@ pub struct Outlet<T> {
 impl<T: Data> Outlet<T> {
     pub(crate) fn new(Wiring { port, inlets, batch_size }: Wiring) -> Self {
         let mut batch = Batch::default();
- batch.set_room(1);
+        batch.set_room(1);
         Self {
             batch,
             pace: Pace::up_to(Batch::<T>::values_in(batch_size)),
@@ -102,7 +102,9 @@ pub trait Outlets: 'static {
 impl Outlets for () {
     fn new(_: &mut impl Iterator<Item = Wiring>) {}
     #[inline(always)]
-    fn is_any_full(&self) -> bool { false }
+    fn is_any_full(&self) -> bool {
+        false
+    }
     fn set_meta(&mut self, _: &Meta) {}
     fn pass_on(&mut self) {}
     fn signal(&mut self, _: Signal) {}
@@ -114,7 +116,9 @@ impl<T: Data, Rest: Outlets> Outlets for (Outlet<T>, Rest) {
     }
 
     #[inline(always)]
-    fn is_any_full(&self) -> bool { self.0.is_full() || self.1.is_any_full() }
+    fn is_any_full(&self) -> bool {
+        self.0.is_full() || self.1.is_any_full()
+    }
 
     fn set_meta(&mut self, meta: &Meta) {
         self.0.set_meta(meta);

@@ -31,7 +31,8 @@ impl Pace {
         let now = fiber::busy_time();
         let taken = now.saturating_sub(std::mem::replace(&mut self.lap_start, now));
         let fitting = handled as u128 * Self::LAP.as_nanos() / taken.as_nanos().max(1);
-        self.tokens = (fitting.min(self.most as u128) as usize).clamp(1, self.tokens * 2);
+        // A power of two, so that small changes in timing do not resize the batch.
+        self.tokens = (1 << fitting.clamp(1, self.tokens as u128 * 2).ilog2()).min(self.most);
     }
 }
 

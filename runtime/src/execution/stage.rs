@@ -74,12 +74,22 @@ fn process<Op: Operation, R: Role<Op>>(
     values: &mut Values<R::In>,
     count: usize,
 ) -> Outcome<usize> {
-    values.take_while(count, worker, Worker::has_room, #[inline(always)] |worker, value| role.process(value, worker))
+    values.take_while(
+        count,
+        worker,
+        Worker::has_room,
+        #[inline(always)]
+        |worker, value| role.process(value, worker),
+    )
 }
 
 /// A source's hot loop.
 #[inline(never)]
-fn produce<Op: Operation, R: Role<Op>>(role: &mut R, worker: &mut Worker<Op, R>, count: usize) -> Outcome<Flow> {
+fn produce<Op: Operation, R: Role<Op>>(
+    role: &mut R,
+    worker: &mut Worker<Op, R>,
+    count: usize,
+) -> Outcome<Flow> {
     for _ in 0..count {
         if !worker.has_room() {
             break;
@@ -103,8 +113,10 @@ impl<Op: Operation, R: Role<Op>> Inlet<R::In> for Stage<Op, R> {
                 worker.set_meta(meta);
                 while left_in_run > 0 {
                     let mut count = left_in_run.min(pace.tokens() - lap);
-if role.anticipate(values.peek(LOOKAHEAD, count.min(LOOKAHEAD)), worker) { count = count.min(LOOKAHEAD); }
-count = or_fail(process(role, worker, values, count));
+                    if role.anticipate(values.peek(LOOKAHEAD, count.min(LOOKAHEAD)), worker) {
+                        count = count.min(LOOKAHEAD);
+                    }
+                    count = or_fail(process(role, worker, values, count));
                     (left_in_run, left_in_batch, lap) =
                         (left_in_run - count, left_in_batch - count, lap + count);
                     if lap == pace.tokens() || left_in_batch == 0 || !worker.has_room() {

@@ -33,7 +33,13 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new(settings: Settings, seed: u64, clock: Clock) -> Arc<Self> {
-        Arc::new(Self { settings, hasher: KeyHasher::new(seed), clock, progress: Progress::default(), seeds: fastrand::Rng::with_seed(seed).into() })
+        Arc::new(Self {
+            settings,
+            hasher: KeyHasher::new(seed),
+            clock,
+            progress: Progress::default(),
+            seeds: fastrand::Rng::with_seed(seed).into(),
+        })
     }
 
     /// A new seed, which follows from the job's.

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use parking_lot::Mutex;
+
 /// The bytes that a job's sources have to read, and have read. Clones share the figures.
 #[derive(Clone, Default)]
 pub struct Progress(Arc<Figures>);
@@ -13,6 +15,8 @@ struct Figures {
     read: AtomicU64,
     total: AtomicU64,
     open_ended: AtomicBool,
+    /// A node's name for each worker that is still reading.
+    open_sources: Mutex<Vec<String>>,
 }
 
 impl Progress {
@@ -25,6 +29,24 @@ impl Progress {
     /// Notes that more has been read.
     pub fn advance(&self, bytes: u64) {
         self.0.read.fetch_add(bytes, Relaxed);
+    }
+
+    /// The names of the sources that have not ended, which are what keeps a job running.
+    pub fn open_sources(&self) -> Vec<String> {
+        let mut names = self.0.open_sources.lock().clone();
+        names.dedup();
+        names
+    }
+
+    pub(crate) fn source_opens(&self, node: &str) {
+        self.0.open_sources.lock().push(node.to_owned());
+    }
+
+    pub(crate) fn source_ends(&self, node: &str) {
+        let mut names = self.0.open_sources.lock();
+        if let Some(at) = names.iter().position(|name| name == node) {
+            names.remove(at);
+        }
     }
 
     /// The bytes read so far.

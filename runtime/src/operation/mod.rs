@@ -4,7 +4,6 @@ mod instance;
 mod per_key;
 mod ports;
 mod serial;
-mod table;
 
 use std::borrow::{Borrow, Cow};
 

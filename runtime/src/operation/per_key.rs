@@ -2,33 +2,54 @@
 
 use std::borrow::{Borrow, Cow};
 
-use super::table::Table;
+use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
+
 use super::{Instance, Operation, React};
 use crate::Outcome;
 use crate::token::KeyHasher;
 
+/// The bytes of entries up to which prefetching costs more than the cache misses that it saves.
+const CACHE_SIZE: usize = 2 << 20;
+
+type Entry<Op> = (<Op as Operation>::Key, <Op as Operation>::State);
+
 /// An operation's state for each key that a worker has seen.
 pub struct PerKey<Op: Operation> {
     /// Boxed, so that the compiler sees that an insertion leaves the rest of the worker alone.
-    table: Box<Table<Op::Key, Op::State>>,
+    table: Box<HashTable<Entry<Op>>>,
     hasher: KeyHasher,
 }
 
 impl<Op: Operation> PerKey<Op> {
     pub(crate) fn new(op: &Instance<Op>) -> Self {
         // Keys that one table gives up in its own order would pile up in another with the same seed.
-        Self { table: Box::new(Table::new()), hasher: KeyHasher::new(op.part.job.fresh_seed()) }
+        Self { table: Box::default(), hasher: KeyHasher::new(op.part.job.fresh_seed()) }
     }
 
     /// The state of `key`, which starts as the operation's initial state.
     #[inline(always)]
     pub fn get(&mut self, op: &Instance<Op>, key: Cow<'_, Op::KeyRef>) -> &mut Op::State {
-        self.table.entry(
-            self.hasher.hash(&*key),
-            key,
-            |stored, key| *stored.borrow() == **key,
-            |key| (key.into_owned(), op.initial_state()),
-        )
+        let hash = self.hasher.hash(&*key);
+        let is_key = |(stored, _): &Entry<Op>| *stored.borrow() == *key;
+        match self.table.find_entry(hash, is_key) {
+            Ok(found) => &mut found.into_mut().1,
+            Err(absent) => {
+                Self::insert(absent.into_table(), self.hasher, hash, (key.into_owned(), op.initial_state()))
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert(
+        table: &mut HashTable<Entry<Op>>,
+        hasher: KeyHasher,
+        hash: u64,
+        entry: Entry<Op>,
+    ) -> &mut Op::State {
+        let rehash = |(key, _): &Entry<Op>| hasher.hash::<Op::KeyRef>(key.borrow());
+        &mut table.insert_unique(hash, entry, rehash).into_mut().1
     }
 
     /// Calls `react` with the state of the value's key.
@@ -44,11 +65,16 @@ impl<Op: Operation> PerKey<Op> {
     /// Starts to fetch the state of these keys, if it is unlikely to be in the cache, and tells if so.
     #[inline(always)]
     pub fn anticipate<'a>(&self, keys: impl Iterator<Item = Cow<'a, Op::KeyRef>>) -> bool {
- let worth_it = self.table.outgrows_cache();
-       if worth_it {
-            keys.for_each(|key| self.table.prefetch(self.hasher.hash(&*key)));
+        if self.len() * size_of::<Entry<Op>>() < CACHE_SIZE {
+            return false;
         }
- worth_it
+        for key in keys {
+            // This reads only the table's compact tags, and gives the entry's address untouched.
+            if let Some(likely) = self.table.iter_hash(self.hasher.hash(&*key)).next() {
+                prefetch_index(std::slice::from_ref(likely), 0);
+            }
+        }
+        true
     }
 
     /// Calls `finish` for each key, and forgets them.
@@ -76,7 +102,7 @@ impl<Op: Operation> PerKey<Op> {
 
     /// The keys and their states, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&Op::Key, &Op::State)> {
-        self.table.iter()
+        self.table.iter().map(|(key, state)| (key, state))
     }
 
     /// Takes out the keys and their states, in no particular order.

@@ -33,8 +33,8 @@ impl<Op: Operation> Serial<Op> {
         let instance =
             operation.conf().and_then(|config| Instance::new(Arc::new(config), part, wirings.wirings));
         let instance = instance.map_err(Error::new)?;
- let states = PerKey::new(&instance);
-Ok(Self(Rc::new(RefCell::new((instance, states)))))
+        let states = PerKey::new(&instance);
+        Ok(Self(Rc::new(RefCell::new((instance, states)))))
     }
 
     /// Runs callbacks as a worker would for a token with this metadata. A panic becomes an error.

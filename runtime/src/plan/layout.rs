@@ -82,12 +82,7 @@ impl Layout {
         check(&blueprint, !inputs.is_empty())?;
         let (node, roles) = (self.nodes.len(), blueprint.roles.len());
         let links: Vec<_> = blueprint.links.iter().map(|link| (link.from, link.to)).collect();
-        self.nodes.push(Node {
-            name,
-            out_ports: spec.out_ports,
-            blueprint,
-            workers: Vec::new(),
-        });
+        self.nodes.push(Node { name, out_ports: spec.out_ports, blueprint, workers: Vec::new() });
 
         for role in 0..roles {
             let mut senders = Vec::new();

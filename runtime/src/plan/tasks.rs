@@ -33,6 +33,9 @@ pub fn tasks(layout: Layout, job: Arc<Shared>) -> Vec<Task> {
     let inbox =
         |worker: &Worker| (worker.fused_depth == 0).then(|| plan.factory(worker).inbox(&plan.job.settings));
     plan.inboxes = plan.layout.workers.iter().map(inbox).collect();
+    for source in plan.layout.workers.iter().filter(|worker| worker.senders == 0) {
+        plan.job.progress.source_opens(&plan.layout.nodes[source.node].name);
+    }
     let plan = Arc::new(plan);
     let heads = plan.layout.workers.iter().enumerate().filter(|(_, worker)| worker.fused_depth == 0);
     heads.map(|(head, worker)| Task { thread: worker.thread, plan: plan.clone(), head }).collect()
@@ -49,6 +52,9 @@ impl Task {
         task::run(plan.job.clock, move || {
             let worker = &plan.layout.workers[head];
             plan.factory(worker).run(plan.seat(head), plan.inbox(head), worker.senders);
+            if worker.senders == 0 {
+                plan.job.progress.source_ends(&plan.layout.nodes[worker.node].name);
+            }
         })
         .await
     }
@@ -78,7 +84,7 @@ impl Plan {
             .map(|(port, routes)| Wiring {
                 port,
                 inlets: routes.iter().map(|route| self.inlet(route, may_block)).collect(),
-                batch_size: if may_block { 1 } else { std::env::var("OB").map_or(self.job.settings.batch_size,|s|s.parse().unwrap()) },
+                batch_size: if may_block { 1 } else { self.job.settings.batch_size },
             })
             .collect();
         let link = ports.pop().expect("the last outlet is the role's link");

@@ -53,12 +53,10 @@ impl<T: Data> Route<T> {
         if self.simulated {
             inlet::round_trip(&mut self.batch);
         }
-        let sent = self.batch.len();
         if fiber::wait(self.sender.send(&mut self.batch)).is_err() {
             // The receiver failed or was stopped, and so this task is about to be.
             fiber::halt();
         }
-        self.batch.set_room(sent.max(self.batch.room()));
     }
 }
 
@@ -73,13 +71,13 @@ impl<T: Data> Recipients<T> {
     #[inline(always)]
     pub fn send(&mut self, worker: usize, value: T) {
         let route = &mut self.routes[worker];
+        if route.batch.is_full(route.batch_size) {
+            route.grow_or_send();
+        }
         if self.uses_meta {
             route.batch.set_meta(&self.meta);
         }
         route.batch.push(value);
- if route.batch.is_full(route.batch_size) {
-            route.grow_or_send();
-        }
     }
 
     /// Sends `value` to every worker.
@@ -142,7 +140,11 @@ fn deliver_each<T>(
     values: &mut Values<T>,
     count: usize,
 ) {
-    values.take(count, #[inline(always)] |value| deliver(value, recipients));
+    values.take(
+        count,
+        #[inline(always)]
+        |value| deliver(value, recipients),
+    );
 }
 
 impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {

@@ -40,7 +40,9 @@ pub trait Role<Op: Operation>: Sized + 'static {
     /// Hears of values shortly before they are processed, to fetch their state, and tells whether
     /// that is worth it. If not, it is asked far less often.
     #[inline(always)]
-    fn anticipate(&self, _upcoming: &[Self::In], _worker: &Worker<Op, Self>) -> bool { false }
+    fn anticipate(&self, _upcoming: &[Self::In], _worker: &Worker<Op, Self>) -> bool {
+        false
+    }
 }
 
 /// Whether a source has more to give.

@@ -5,22 +5,36 @@ use std::hash::Hash;
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
 use serde::Serialize;
 
-use super::{Data, Text};
+use super::Data;
+use super::packed::Packed;
 use crate::codec;
 
 /// A type by which state can be kept and tokens routed.
 ///
 /// Keys are hashed by what serde writes for them, so equal keys must serialize alike, as they do
 /// when both traits are derived. `Hash` is never called: it rules out floats and hash maps.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a key, because it cannot be hashed",
-    note = "a key derives `Clone`, `PartialEq`, `Eq`, `Hash`, `Serialize` and `Deserialize`",
-    note = "for a float, use `to_bits()` or round it to an integer"
-)]
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be a key, because it cannot be hashed")]
 pub trait Key: Data + Eq + Hash {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Data + Eq + Hash> Key for T {}
+
+/// What a `key` callback may return or lend. It gives that mistake an error in the user's words.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key, because it cannot be hashed",
+    label = "not a key",
+    note = "a key derives `Clone`, `PartialEq`, `Eq`, `Hash`, `Serialize` and `Deserialize`",
+    note = "for a float, use `to_bits()` or round it to an integer"
+)]
+pub trait AsKey {
+    /// The key as it is stored.
+    type Key;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ToOwned<Owned: Key> + ?Sized> AsKey for T {
+    type Key = T::Owned;
+}
 
 /// Rapidhash v3 over a key's byte form, the same on every machine and in every build.
 #[derive(Clone, Copy)]
@@ -40,7 +54,7 @@ impl KeyHasher {
             rapidhash_v3_inline::<false, false, false>(bytes, &RapidSecrets { seed, secrets: self.0.secrets })
         };
         // Short text is hashed at its full width, since a branch on its length is mispredicted.
-        if let Some(bytes) = Text::inline_bytes(key) {
+        if let Some(bytes) = Packed::inline_bytes(key) {
             return mix(self.0.seed, &bytes);
         }
         let mut hash = self.0.seed;

@@ -2,12 +2,15 @@
 
 mod key;
 mod meta;
+mod packed;
 mod text;
 mod words;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
+pub use key::AsKey;
 pub use key::Key;
 pub(crate) use key::KeyHasher;
 pub use meta::{Meta, MetaValue};

@@ -1,0 +1,135 @@
+"""Measures every figure in docs/performance.md, with the words of any UTF-8 text file."""
+
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+PEERS = ROOT / "benchmarks/target/release"
+PONDSKATER = ROOT / "target/release/pondskater"
+YARDSTICK = ROOT / "target/release/examples/yardstick"
+JOBS = {
+    "count by 1,000 keys": "keyed-count 100000000 1000",
+    "count by 1,000,000 keys": "keyed-count 50000000 1000000",
+    "running word count": "wordcount-compact TEXT",
+    "the same with `String`": "wordcount TEXT",
+    "word totals": "word-totals TEXT",
+    "four maps and a filter": "chain 200000000",
+}
+
+Command = Sequence[str | Path]
+
+
+class Run(NamedTuple):
+    seconds: float
+    output: str
+
+
+def run(command: Command) -> Run:
+    start = time.monotonic()
+    output = subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
+    return Run(time.monotonic() - start, output.decode())
+
+
+def medians(contenders: Sequence[Callable[[], float]], runs: int) -> list[float]:
+    """Each one's median seconds. They take turns, so that noise hits them alike."""
+    rounds = [[contender() for contender in contenders] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def checked(command: Command, answer: str) -> Callable[[], float]:
+    def seconds() -> float:
+        result = run(command)
+        if result.output != answer:
+            sys.exit(f"{command} gave {result.output}; the right answer is {answer}")
+        return result.seconds
+
+    return seconds
+
+
+def race(text: Path, runs: int) -> None:
+    print("| job | plain loop | timely | Renoir | Pondskater | ratio |\n|---|--:|--:|--:|--:|--:|")
+    for name, job in JOBS.items():
+        arguments = [text if word == "TEXT" else word for word in job.split()]
+        programs = [PEERS / "plain-loop", PEERS / "on-timely", PEERS / "on-renoir", YARDSTICK]
+        answer = run([programs[0], *arguments]).output
+        times = medians([checked([program, *arguments], answer) for program in programs], runs)
+        cells = " | ".join(f"{seconds:.2f} s" for seconds in times)
+        print(f"| {name} | {cells} | {min(times[1:3]) / times[3]:.1f}× |", flush=True)
+
+
+def peak_megabytes(command: Command) -> float:
+    """The high-water mark of resident memory. `ru_maxrss` would count this script's too."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as job:
+        while job.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text())
+            peak = int(found[1]) if found else peak
+            time.sleep(0.002)
+    return peak * 1024 / 1e6
+
+
+def idle_percent(command: Command, seconds: float = 5) -> float:
+    def cpu_seconds(pid: int) -> float:
+        return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as job:
+        time.sleep(0.5)
+        before = cpu_seconds(job.pid)
+        time.sleep(seconds)
+        return (cpu_seconds(job.pid) - before) / seconds * 100
+
+
+def command_line(text: Path, tenfold: Path, runs: int) -> None:
+    wordcount: Command = [PONDSKATER, "run", "wordcount"]
+    commands: list[Command] = [[PEERS / "plain-loop", "word-totals", text], [*wordcount, text], [*wordcount, "-"]]
+    plain, ours, empty = medians([timed(command) for command in commands], runs)
+    print(f"wordcount, 200 MB: {ours:.2f} s, {plain / ours:.1f}× the plain loop's {plain:.2f} s")
+    print(
+        f"its memory: {peak_megabytes([*wordcount, text]):.0f} MB; on 2 GB: {peak_megabytes([*wordcount, tenfold]):.0f} MB"
+    )
+    print(f"an empty job: {empty * 1e3:.1f} ms")
+    print(f"an idle job: {idle_percent([*wordcount, '-']):.2f}% of a core")
+    print(f"latency: {run([PEERS / 'latency']).output}", end="")
+
+
+def timed(command: Command) -> Callable[[], float]:
+    return lambda: run(command).seconds
+
+
+def repeated(source: Path, size: int, folder: Path) -> Path:
+    """A file of about `size` bytes, made of copies of `source`."""
+    text, path = source.read_bytes().removeprefix(b"\xef\xbb\xbf"), folder / f"{size}.txt"
+    with path.open("wb") as file:
+        file.writelines(text for _ in range(max(1, size // len(text))))
+        os.fsync(file.fileno())
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("text", type=Path)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", choices=["race", "command-line"])
+    options = parser.parse_args()
+    build = ["cargo", "build", "--quiet", "--release"]
+    subprocess.run([*build, "--bins", "--example", "yardstick"], cwd=ROOT, check=True)
+    subprocess.run(build, cwd=ROOT / "benchmarks", check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        text = repeated(options.text, 200_000_000, Path(folder))
+        if options.only in (None, "race"):
+            race(text, options.runs)
+        if options.only in (None, "command-line"):
+            command_line(text, repeated(options.text, 2_000_000_000, Path(folder)), options.runs)
+
+
+if __name__ == "__main__":
+    main()

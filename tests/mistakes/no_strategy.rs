@@ -1,0 +1,17 @@
+use pondskater::prelude::*;
+
+defoperation! {
+    Double {
+        in value: i64;
+        out doubled: i64;
+        fn react(value: i64) { value * 2 ~> doubled; }
+    }
+}
+
+fn main() {
+    let _ = workflow! {
+        source([1])
+            ~> node(Double)
+            ~> print();
+    };
+}

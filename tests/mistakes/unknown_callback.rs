@@ -1,0 +1,10 @@
+use pondskater::prelude::*;
+
+defoperation! {
+    Double {
+        in value: i64;
+        fn recat(value: i64) {}
+    }
+}
+
+fn main() {}

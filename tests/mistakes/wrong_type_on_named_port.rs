@@ -1,0 +1,17 @@
+use pondskater::prelude::*;
+
+defoperation! {
+    Double {
+        in value: i64;
+        out doubled: i64;
+        strategy ImmutableLocal;
+        fn react(value: i64) { value * 2 ~> doubled; }
+    }
+}
+
+fn main() {
+    let _ = workflow! {
+        node(Double, as: double) ~> print();
+        source([true]) ~> double.value;
+    };
+}
