@@ -68,6 +68,8 @@ pub mod manual {
     pub mod testing {}
     #[doc = include_str!("../docs/command-line.md")]
     pub mod command_line {}
+    #[doc = include_str!("../docs/performance.md")]
+    pub mod performance {}
     #[cfg(doctest)]
     #[doc = include_str!("../README.md")]
     mod readme {}

@@ -1,15 +1,16 @@
 //! Turns each marked `~>` and `~>>` into a call, now that syn has found its left side.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Error, Expr, Ident, Result, Stmt};
+use syn::{BinOp, Block, Error, Expr, Ident, Result, Stmt, Type};
 
 use super::body::{Reach, variable};
 use super::rewrite::{EMIT_EACH, EMIT_ONE, find_mark};
+use crate::header::mentions;
 use crate::hidden;
 use crate::ports::Ports;
 
@@ -27,11 +28,9 @@ pub fn expand_arrows(ports: &Ports, block: &mut Block) -> Result<()> {
 
 /// `value ~> port`, or with `each`, `value ~>> port`.
 pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool, in_loop: bool) -> Result<TokenStream> {
-    let index = ports.output(port)?;
     let (value, meta) = split_meta(value)?;
-    let (ty, span) = (&ports.outputs[index].ty, hidden(value.span()));
-    let (emitter, path) = (variable(Reach::Emit, span), (0..index).map(|_| quote!(.1)));
-    let outlet = quote_spanned!(span=> |outlets| &mut outlets #(#path)* .0);
+    let span = hidden(value.span());
+    let ((ty, outlet), emitter) = (outlet(ports, port, span)?, variable(Reach::Emit, span));
     let (prepare, call) = match meta {
         Some(meta) => (
             quote_spanned!(span=> let meta = #meta;),
@@ -50,6 +49,32 @@ pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool, in_loop: bool
         })
     } else {
         quote_spanned!(span=> { #prepare let value: #ty = #value; #call #make_room })
+    })
+}
+
+/// A port's type, and the closure that picks its outlet.
+fn outlet<'a>(ports: &'a Ports, port: &Ident, span: Span) -> Result<(&'a Type, TokenStream)> {
+    let index = ports.output(port)?;
+    let path = (0..index).map(|_| quote!(.1));
+    Ok((&ports.outputs[index].ty, quote_spanned!(span=> |outlets| &mut outlets #(#path)* .0)))
+}
+
+/// `if test { variable ~> port }` with no branch, since a filter's test is hard to predict.
+fn filter(ports: &Ports, expression: &Expr) -> Option<Expr> {
+    let Expr::If(syn::ExprIf { cond: test, then_branch, else_branch: None, .. }) = expression else {
+        return None;
+    };
+    let [Stmt::Expr(only, _)] = &then_branch.stmts[..] else { return None };
+    let (value @ Expr::Path(_), (port, false)) = arrow(only)? else { return None };
+    let span = hidden(value.span());
+    let ((ty, outlet), emitter) = (outlet(ports, &port, span).ok()?, variable(Reach::Emit, span));
+    // `if let` may bind the very variable.
+    (!mentions(&test.to_token_stream(), &Ident::new("let", span))).then(|| {
+        syn::parse_quote_spanned!(span=> {
+            let wanted: bool = #test;
+            let value: #ty = #value;
+            #emitter.emit_if(wanted, #outlet, value);
+        })
     })
 }
 
@@ -135,6 +160,8 @@ impl VisitMut for Arrows<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         if let Some((value, mark)) = arrow(expression) {
             *expression = self.expand(&value, mark);
+        } else if let Some(branchless) = filter(self.ports, expression).filter(|_| !self.in_loop) {
+            *expression = branchless;
         } else if meta_form(expression).is_some() {
             self.result = self.result.clone().and(Err(misplaced(expression)));
         }

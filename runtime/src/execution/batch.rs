@@ -2,6 +2,8 @@
 
 use std::vec::Drain;
 
+use prefetch_index::prefetch_index;
+
 use crate::token::{Data, Meta, Token};
 use crate::{Outcome, codec};
 
@@ -79,6 +81,18 @@ impl<T: Data> Batch<T> {
         self.values.push(value);
     }
 
+    /// Adds a value if `wanted`. A small one is written either way, so that nothing is mispredicted.
+    #[inline(always)]
+    pub fn push_if(&mut self, wanted: bool, value: T) {
+        if !Self::OWNS_MEMORY && size_of::<T>() <= 64 {
+            let length = self.len() + usize::from(wanted);
+            self.push(value);
+            self.values.truncate(length);
+        } else if wanted {
+            self.push(value);
+        }
+    }
+
     /// Whether any value has metadata.
     #[inline(always)]
     pub fn has_meta(&self) -> bool {
@@ -144,6 +158,13 @@ impl<T: Data> Batch<T> {
         self.set_meta(&token.meta);
         self.values.reserve(1);
         self.push(token.value);
+    }
+
+    /// Starts to fetch what the values own on the heap, which another core may have written.
+    pub fn prefetch_contents(&self) {
+        if Self::OWNS_MEMORY {
+            self.values.iter().for_each(|value| codec::visit_bytes(value, |bytes| prefetch_index(bytes, 0)));
+        }
     }
 
     pub fn values_mut(&mut self) -> &mut [T] {

@@ -154,6 +154,7 @@ impl<T: Data> Receiver<T> {
                     let sender = lane.waiting_sender.take_if(|_| lane.bytes <= self.inbox.lane_size / 2);
                     drop(state);
                     sender.into_iter().for_each(Waker::wake);
+                    batch.prefetch_contents();
                     (self.batch, self.lane) = (batch, Some(turn));
                     return Received::Tokens(&mut self.batch);
                 }

@@ -50,6 +50,11 @@ impl<T: Data> Outlet<T> {
         self.batch.push(value);
     }
 
+    #[inline(always)]
+    pub(crate) fn push_if(&mut self, wanted: bool, value: T) {
+        self.batch.push_if(wanted, value);
+    }
+
     pub(crate) fn push_with(&mut self, value: T, meta: &Meta) {
         self.batch.set_meta(meta);
         self.batch.push(value);

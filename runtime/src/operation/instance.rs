@@ -109,6 +109,13 @@ impl<O: Outlets> Emitter<O> {
         port(&mut self.0).push(value);
     }
 
+    /// `if wanted { value ~> port }`.
+    #[inline(always)]
+    pub fn emit_if<T: Data>(&mut self, wanted: bool, port: impl FnOnce(&mut O) -> &mut Outlet<T>, value: T) {
+        self.make_room();
+        port(&mut self.0).push_if(wanted, value);
+    }
+
     /// Emits with other metadata.
     pub fn emit_with<T: Data>(&mut self, port: impl FnOnce(&mut O) -> &mut Outlet<T>, value: T, meta: &Meta) {
         self.make_room();
