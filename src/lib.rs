@@ -22,6 +22,7 @@
 extern crate self as pondskater;
 
 mod cli;
+pub mod cluster;
 pub mod testing;
 
 pub use cli::App;
@@ -70,6 +71,8 @@ pub mod manual {
     pub mod command_line {}
     #[doc = include_str!("../docs/performance.md")]
     pub mod performance {}
+    #[doc = include_str!("../docs/deployment.md")]
+    pub mod deployment {}
     #[cfg(doctest)]
     #[doc = include_str!("../README.md")]
     mod readme {}

@@ -39,7 +39,9 @@ impl Parse for Header {
 
 impl Parse for Field {
     fn parse(input: ParseStream) -> Result<Self> {
-        let (attributes, name) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        // The fields of generated structs are all public.
+        let (attributes, _, name) =
+            (input.call(Attribute::parse_outer)?, input.parse::<Visibility>()?, input.parse()?);
         input.parse::<Token![:]>()?;
         Ok(Self { attributes, name, ty: input.parse()? })
     }

@@ -1,12 +1,14 @@
 //! The jobs that `benchmarks/` races against timely and Renoir, written as the manual teaches.
 //!
-//! `yardstick JOB ARG..` runs one on two threads, and prints `rows=.. sum=..` of its result.
+//! `yardstick JOB ARG..` runs one on two threads, and prints `rows=.. sum=..` of its result. With
+//! `PROCESSES=2` it runs on two hosts of one thread each, and with `TLS=1` too, over TLS.
 
 mod inputs;
 
 use inputs::{key, mix};
+use pondskater::cluster::{Cluster, Credentials};
 use pondskater::prelude::*;
-use pondskater::{Error, Result};
+use pondskater::{App, Error, Result, clap};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -59,9 +61,14 @@ defoperation! {
     }
 }
 
-fn job(arguments: &[&str], tallies: &Collector<(u64, u64)>) -> Result<Workflow> {
+#[derive(clap::Args)]
+struct Job {
+    arguments: Vec<String>,
+}
+
+fn workflow(arguments: &[String], tallies: &Collector<(u64, u64)>) -> Result<Workflow> {
     let number = |text: &str| text.parse::<u64>().map_err(Error::new);
-    Ok(match *arguments {
+    Ok(match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["keyed-count", records, keys] => {
             let (records, keys) = (number(records)?, number(keys)?);
             workflow! {
@@ -109,10 +116,23 @@ fn job(arguments: &[&str], tallies: &Collector<(u64, u64)>) -> Result<Workflow> 
 }
 
 fn main() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
     let tallies = Collector::new();
-    job(&Vec::from_iter(arguments.iter().map(String::as_str)), &tallies)?
-        .run_with(Settings::on_threads(2))?;
+    let shared = tallies.clone();
+    let app = App::new("yardstick")
+        .workflow("job", "Runs a job", move |job: Job| workflow(&job.arguments, &shared));
+    app.serve_if_host();
+
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let Ok(processes) = std::env::var("PROCESSES") {
+        let mut cluster = Cluster::processes(processes.parse().map_err(Error::new)?);
+        if std::env::var_os("TLS").is_some() {
+            cluster = cluster.with_tls(Credentials::generate()?);
+        }
+        app.start(["job", "--threads", "1"].map(String::from).into_iter().chain(arguments), cluster)?
+            .wait()?;
+    } else {
+        workflow(&arguments, &tallies)?.run_with(Settings::on_threads(2))?;
+    }
     let (rows, sum) =
         tallies.take().iter().fold((0, 0_u64), |all, part| (all.0 + part.0, all.1.wrapping_add(part.1)));
     println!("rows={rows} sum={sum}");

@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
+
 /// Any error, as `?` in a callback passes it on.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -17,6 +19,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Error {
     cause: Cause,
     node: Option<String>,
+    host: Option<String>,
     help: Option<String>,
 }
 
@@ -25,7 +28,7 @@ impl Error {
     pub fn new(cause: impl Into<Cause>) -> Self {
         match cause.into().downcast::<Self>() {
             Ok(error) => *error,
-            Err(cause) => Self { cause, node: None, help: None },
+            Err(cause) => Self { cause, node: None, host: None, help: None },
         }
     }
 
@@ -39,27 +42,64 @@ impl Error {
         Self { node: Some(node.to_owned()), ..self }
     }
 
+    pub(crate) fn on_host(self, host: &str) -> Self {
+        Self { host: Some(host.to_owned()), ..self }
+    }
+
+    /// The name of the host on which it failed, if it was not in this process.
+    pub fn host(&self) -> Option<&str> {
+        self.host.as_deref()
+    }
+
     /// The name of the node that failed, if it was one.
     pub fn node(&self) -> Option<&str> {
         self.node.as_deref()
     }
 
-    /// The error that a callback failed with, to downcast.
+    /// The error that a callback failed with, to downcast. From another host, only its text comes.
     pub fn cause(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
         &*self.cause
     }
 }
 
+impl Error {
+    fn causes(&self) -> String {
+        let causes =
+            std::iter::successors(Some(self.cause() as &dyn std::error::Error), |cause| cause.source());
+        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(node) = &self.node {
-            write!(f, "node `{node}`: ")?;
+        match (&self.node, &self.host) {
+            (Some(node), Some(host)) => write!(f, "node `{node}` on host `{host}`: ")?,
+            (Some(node), None) => write!(f, "node `{node}`: ")?,
+            (None, Some(host)) => write!(f, "host `{host}`: ")?,
+            (None, None) => {}
         }
-        write!(f, "{}", self.cause)?;
-        for deeper in std::iter::successors(self.cause.source(), |cause| cause.source()) {
-            write!(f, ": {deeper}")?;
-        }
+        f.write_str(&self.causes())?;
         self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+/// An error as it travels to another process.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Report {
+    causes: String,
+    node: Option<String>,
+    help: Option<String>,
+}
+
+impl From<Error> for Report {
+    fn from(error: Error) -> Self {
+        Self { causes: error.causes(), node: error.node, help: error.help }
+    }
+}
+
+impl Report {
+    pub fn into_error(self) -> Error {
+        Error { node: self.node, help: self.help, ..Error::new(self.causes) }
     }
 }
 

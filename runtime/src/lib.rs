@@ -4,6 +4,7 @@
 //! which a [`Job`] runs on threads and the [`Simulator`] runs from a seed.
 
 pub mod actor;
+pub mod cluster;
 pub mod codec;
 mod error;
 mod execution;
@@ -11,6 +12,7 @@ pub mod feed;
 pub mod graph;
 mod job;
 pub mod operation;
+pub mod placement;
 mod plan;
 mod settings;
 mod simulator;

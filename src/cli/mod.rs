@@ -1,22 +1,25 @@
 //! The command line that every application gets.
 
+mod commands;
 mod options;
 mod progress;
 mod registry;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use tracing_subscriber::filter::{EnvFilter, LevelFilter};
 
-use self::options::RunOptions;
+use self::options::{ProcessOptions, RunOptions};
 use self::registry::Registered;
+use crate::cluster::{Cluster, Credentials, HostOptions, orders_for_this_process};
 use crate::graph::Workflow;
 use crate::operations::sinks::{StandardOutput, is_closed_output};
-use crate::{Error, Result};
+use crate::{Error, Job, Result, Settings};
 
-/// An application: workflows by name, behind the commands `run`, `list` and `graph`.
+/// An application: workflows by name, behind the same commands as the `pondskater` binary.
 ///
 /// ```no_run
 /// use pondskater::prelude::*;
@@ -64,54 +67,102 @@ impl App {
 
     /// Does what the command line asks. The status is 0 if it did, 1 on a failure, 2 for a wrong call.
     pub fn main(self) -> ExitCode {
+        self.serve_if_host();
         let matches = self.command().get_matches();
-        // An application that has set up its own logging keeps it.
-        let filter = EnvFilter::builder().with_default_directive(LevelFilter::WARN.into());
-        let _ = tracing_subscriber::fmt()
-            .with_env_filter(filter.from_env_lossy())
-            .with_writer(io::stderr)
-            .try_init();
-        match self.execute(&matches) {
-            Err(error) if !is_closed_output(&error) => {
-                let _ = writeln!(io::stderr(), "error: {error}");
-                ExitCode::FAILURE
-            }
-            _ => ExitCode::SUCCESS,
-        }
+        log_to_standard_error(&std::env::var("RUST_LOG").unwrap_or_default());
+        ExitCode::from(report(self.execute(&matches)))
+    }
+
+    /// Starts a workflow on a cluster. `arguments` are its name, its arguments and any run options.
+    pub fn start(&self, arguments: impl IntoIterator<Item: Into<OsString>>, cluster: Cluster) -> Result<Job> {
+        self.serve_if_host();
+        let command = [self.name, "run"].map(OsString::from);
+        self.start_command(
+            command.into_iter().chain(arguments.into_iter().map(Into::into)).collect(),
+            cluster,
+        )
+    }
+
+    /// Runs workers for one master after another, as the `host` command does.
+    pub fn serve(&self, options: &HostOptions) -> Result<()> {
+        pondskater_runtime::cluster::serve(options, |arguments| {
+            let (workflow, options) = self.build(&self.parse(arguments)?)?;
+            Ok((workflow, options.settings()))
+        })
+    }
+
+    /// If a master started this process as a host, serves it and exits.
+    ///
+    /// A program that calls [`App::start`] calls this before it does anything else.
+    pub fn serve_if_host(&self) {
+        let Some(orders) = orders_for_this_process() else { return };
+        let served = orders.and_then(|orders| {
+            log_to_standard_error(&orders.log_filter);
+            self.serve(&orders.options)
+        });
+        std::process::exit(report(served).into())
     }
 
     fn command(&self) -> Command {
-        let with_workflows = |name, about| {
-            Command::new(name)
-                .about(about)
-                .subcommands(self.workflows.iter().map(Registered::command))
-                .subcommand_value_name("WORKFLOW")
-                .subcommand_help_heading("Workflows")
-                .disable_help_subcommand(true)
-                .subcommand_required(true)
-                .arg_required_else_help(true)
-        };
-        Command::new(self.name)
-            .version(self.version)
-            .subcommand(with_workflows("run", "Runs a workflow"))
-            .subcommand(Command::new("list").about("Lists the workflows"))
-            .subcommand(with_workflows("graph", "Prints a workflow's graph in the DOT language"))
-            .subcommand_required(true)
-            .arg_required_else_help(true)
+        let command =
+            Command::new(self.name).version(self.version).subcommands(commands::all(&self.workflows));
+        command.subcommand_required(true).arg_required_else_help(true)
+    }
+
+    fn parse(&self, command_line: &[OsString]) -> Result<ArgMatches> {
+        self.command().try_get_matches_from(command_line).map_err(Error::new)
     }
 
     fn execute(&self, matches: &ArgMatches) -> Result<()> {
-        let (command, matches) = matches.subcommand().expect("a command is required");
-        let Some((name, arguments)) = matches.subcommand() else { return self.list() };
-        let registered = self.workflows.iter().find(|known| known.name == name).expect("it was parsed");
-        let workflow = registered.build(arguments)?;
-        if command == "graph" {
-            return Ok(StandardOutput.write_all(workflow.into_dot()?.as_bytes())?);
-        }
-        let job =
-            workflow.start_with(RunOptions::from_arg_matches(arguments).map_err(Error::new)?.settings())?;
+        let (command, own) = matches.subcommand().expect("a command is required");
+        let cluster = match command {
+            "list" => return self.list(),
+            "graph" => return self.graph(matches),
+            "host" => return self.serve(&read::<commands::Host>(own)?.options()?),
+            "credentials" => {
+                return Credentials::generate()?.save(read::<commands::NewCredentials>(own)?.file);
+            }
+            "deploy" => Some(read::<commands::Deploy>(own)?.cluster()?),
+            "master" => Some(read::<commands::Master>(own)?.cluster()?),
+            _ => read::<ProcessOptions>(workflow_of(matches)?.1)?.cluster()?,
+        };
+        let job = match cluster {
+            Some(cluster) => self.start_command(std::env::args_os().collect(), cluster)?,
+            None => {
+                self.build(matches).and_then(|(workflow, options)| workflow.start_with(options.settings()))?
+            }
+        };
         progress::show_until_it_ends(&job);
         job.wait()
+    }
+
+    /// Each host builds the workflow again from the master's whole command line.
+    fn start_command(&self, mut command_line: Vec<OsString>, cluster: Cluster) -> Result<Job> {
+        command_line[0] = self.name.into();
+        let (workflow, options) = self.build(&self.parse(&command_line)?)?;
+        cluster.start(workflow, command_line, options.settings(), options.threads)
+    }
+
+    fn build(&self, matches: &ArgMatches) -> Result<(Workflow, RunOptions)> {
+        let (name, arguments) = workflow_of(matches)?;
+        let registered = self.workflows.iter().find(|known| known.name == name).expect("it was parsed");
+        Ok((registered.build(arguments)?, read(arguments)?))
+    }
+
+    fn graph(&self, matches: &ArgMatches) -> Result<()> {
+        let ((workflow, options), (_, arguments)) = (self.build(matches)?, workflow_of(matches)?);
+        let (settings, commands::Drawing { workers, cluster }): (Settings, _) =
+            (options.settings(), read(arguments)?);
+        let dot = match cluster
+            .map(Cluster::deployed)
+            .transpose()?
+            .or(read::<ProcessOptions>(arguments)?.cluster()?)
+        {
+            Some(cluster) => workflow.into_placed_dot(&settings, cluster.known_hosts(settings.threads))?,
+            None if workers => workflow.into_placed_dot(&settings, Vec::new())?,
+            None => workflow.into_dot()?,
+        };
+        Ok(StandardOutput.write_all(dot.as_bytes())?)
     }
 
     fn list(&self) -> Result<()> {
@@ -119,4 +170,32 @@ impl App {
         let line = |known: &Registered| writeln!(StandardOutput, "{:width$}  {}", known.name, known.about);
         Ok(self.workflows.iter().try_for_each(line)?)
     }
+}
+
+/// The name of the workflow on a command line, and what follows it.
+fn workflow_of(matches: &ArgMatches) -> Result<(&str, &ArgMatches)> {
+    matches
+        .subcommand()
+        .and_then(|(_, command)| command.subcommand())
+        .ok_or_else(|| Error::new("no workflow is named"))
+}
+
+fn read<A: FromArgMatches>(matches: &ArgMatches) -> Result<A> {
+    A::from_arg_matches(matches).map_err(Error::new)
+}
+
+/// An application that has set up its own logging keeps it.
+fn log_to_standard_error(filter: &str) {
+    let filter = EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).parse_lossy(filter);
+    let _ = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_writer(io::stderr)
+        .try_init();
+}
+
+/// Prints any failure, and gives the exit status.
+fn report(result: Result<()>) -> u8 {
+    let failure = result.err().filter(|error| !is_closed_output(error));
+    failure.inspect(|error| _ = writeln!(io::stderr(), "error: {error}")).map_or(0, |_| 1)
 }

@@ -1,6 +1,6 @@
 //! A workflow that an application has registered by name.
 
-use clap::{ArgMatches, Args, Command};
+use clap::{Arg, ArgMatches, Args, Command};
 
 use super::options::RunOptions;
 use crate::graph::Workflow;
@@ -25,11 +25,22 @@ impl Registered {
         Self { name, about, add_arguments: A::augment_args, build: Box::new(build) }
     }
 
-    /// Its own arguments, and then the options of every run.
-    pub fn command(&self) -> Command {
-        RunOptions::augment_args((self.add_arguments)(Command::new(self.name)))
-            .about(self.about)
-            .long_about(None)
+    /// Its own arguments, and then the options of every run and of its command.
+    pub fn command(&self, more_options: fn(Command) -> Command) -> Command {
+        let own = (self.add_arguments)(Command::new(self.name));
+        let common = |command| more_options(RunOptions::augment_args(command));
+        for taken in common(Command::new(self.name)).get_arguments() {
+            let clashes = |argument: &Arg| {
+                argument.get_id() == taken.get_id() || argument.get_long() == taken.get_long()
+            };
+            assert!(
+                !own.get_arguments().any(clashes),
+                "`{}` cannot have an argument named `{}`: every workflow has it",
+                self.name,
+                taken.get_id()
+            );
+        }
+        common(own).about(self.about).long_about(None)
     }
 
     pub fn build(&self, arguments: &ArgMatches) -> Result<Workflow> {

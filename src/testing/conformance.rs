@@ -82,7 +82,6 @@ impl<Op: React> Conformance<Op> {
         }
         for seed in self.seeds.clone() {
             let simulator = Simulator::new(seed);
-            let threads = simulator.settings.threads;
             let fault = match self.simulated_rows(simulator, strategy.clone()) {
                 Ok(rows) => {
                     rows::difference(&rows, &expected).map(|how| format!("not the serial answer: {how}"))
@@ -90,7 +89,7 @@ impl<Op: React> Conformance<Op> {
                 Err(error) => Some(error.to_string()),
             };
             if let Some(fault) = fault {
-                return Err(Error::new(format!("seed {seed}, threads: {threads}: {fault}"))
+                return Err(Error::new(format!("seed {seed}: {fault}"))
                     .with_help(format!("replay it with `.seeds({seed}..{})`", seed + 1)));
             }
         }

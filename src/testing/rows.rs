@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use ciborium::Value as Cbor;
 use serde_json::{Value, json};
 
 use crate::token::{Data, Meta};
@@ -12,12 +13,25 @@ const ROUNDING: f64 = 1e-6;
 
 /// A token on a port, as JSON text.
 pub fn row<T: Data>(port: &str, value: &T, meta: &Meta) -> Result<String> {
-    let mut row = json!({ "port": port, "value": serde_json::to_value(value).map_err(Error::new)? });
+    let mut row = json!({ "port": port, "value": as_json(Cbor::serialized(value).map_err(Error::new)?) });
     if !meta.is_empty() {
-        row["meta"] = serde_json::to_value(meta).map_err(Error::new)?;
+        row["meta"] = as_json(Cbor::serialized(meta).map_err(Error::new)?);
     }
     row.sort_all_objects();
     Ok(row.to_string())
+}
+
+/// CBOR holds what JSON cannot: any key of a map, 128-bit integers, and floats that are not finite.
+fn as_json(value: Cbor) -> Value {
+    match value {
+        Cbor::Array(items) => items.into_iter().map(as_json).collect(),
+        Cbor::Map(entries) => {
+            let key = |key: Cbor| key.into_text().unwrap_or_else(|key| as_json(key).to_string());
+            entries.into_iter().map(|(name, value)| (key(name), as_json(value))).collect()
+        }
+        Cbor::Float(number) if !number.is_finite() => number.to_string().into(),
+        plain => serde_json::to_value(&plain).unwrap_or_else(|_| format!("{plain:?}").into()),
+    }
 }
 
 /// How `got` differs from `expected`, if it does.

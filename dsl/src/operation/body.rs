@@ -99,6 +99,12 @@ impl Scope<'_> {
 
 struct Returns<'a>(&'a TokenStream);
 
+/// The argument of `variant(..)`.
+fn calls<'a>(expression: &'a Expr, variant: &str) -> Option<&'a Expr> {
+    let Expr::Call(call) = expression else { return None };
+    call.args.first().filter(|_| matches!(&*call.func, Expr::Path(name) if name.path.is_ident(variant)))
+}
+
 impl VisitMut for Returns<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         if matches!(expression, Expr::Closure(_) | Expr::Async(_)) {
@@ -108,10 +114,11 @@ impl VisitMut for Returns<'_> {
         let Expr::Return(syn::ExprReturn { return_token, expr: value, .. }) = expression else { return };
         let (wrap, span) = (self.0, hidden(return_token.span));
         *value = Some(match value.as_deref() {
-            None => parse_quote_spanned!(span=> #wrap(())),
-            Some(Expr::Call(call)) if matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Err")) => {
-                parse_quote_spanned!(span=> #wrap(#call?))
+            Some(value) if calls(value, "Err").is_some() => parse_quote_spanned!(span=> #wrap(#value?)),
+            Some(value) if matches!(calls(value, "Ok"), Some(Expr::Tuple(unit)) if unit.elems.is_empty()) => {
+                parse_quote_spanned!(span=> #wrap(()))
             }
+            None => parse_quote_spanned!(span=> #wrap(())),
             Some(value) => parse_quote_spanned!(span=> #wrap(#value)),
         });
     }

@@ -35,7 +35,8 @@ pub fn expand(operation: &Operation) -> Result<TokenStream> {
         quote!(()),
         |rest, Field { ty, .. }| quote_spanned!(ty.span()=> (#library::Outlet<#ty>, #rest)),
     );
-    let items = quote!(type Outlets = #outlets; #config #state #resource #key #lifecycle);
+    let (tied, files) = (operation.tied_to_caller, writer.files()?);
+    let items = quote!(type Outlets = #outlets; const TIED_TO_CALLER: bool = #tied; #files #config #state #resource #key #lifecycle);
     let implementation = header.implement(quote!(#library::Operation), items);
 
     let is_stateless = operation.state.is_none() && operation.callback("key").is_none();
@@ -301,6 +302,12 @@ impl Writer<'_> {
             #[inline(always)]
             fn key<'a>(#config: &Self::Config, #value: &'a Self::In) -> #cow<'a, Self::KeyRef> { #body }
         })
+    }
+
+    fn files(&self) -> Result<TokenStream> {
+        let Some(callback) = self.operation.callback("files") else { return Ok(quote!()) };
+        let (config, body) = (here(Config), self.body(callback, &[Config], &[], itself())?);
+        Ok(quote!(fn files(#config: &Self::Config) -> ::std::vec::Vec<::std::path::PathBuf> { #body }))
     }
 
     /// `open`, `flush` and `finish`.

@@ -15,6 +15,7 @@ pub struct Operation {
     pub header: Header,
     pub ports: Ports,
     pub strategy: Option<Expr>,
+    pub tied_to_caller: bool,
     pub config: Option<Vec<Field>>,
     pub state: Option<State>,
     pub resource: Option<(Type, TokenStream)>,
@@ -99,7 +100,17 @@ impl Parse for Operation {
         header.generics.where_clause = input.parse()?;
         let (strategy, config, state, resource) = (None, None, None, None);
         let (ports, callbacks, impls) = (Ports::default(), Vec::new(), Vec::new());
-        let mut operation = Self { header, ports, strategy, config, state, resource, callbacks, impls };
+        let mut operation = Self {
+            header,
+            ports,
+            strategy,
+            tied_to_caller: false,
+            config,
+            state,
+            resource,
+            callbacks,
+            impls,
+        };
         let items;
         braced!(items in input);
         while !items.is_empty() {
@@ -123,11 +134,15 @@ impl Operation {
             return Ok(());
         }
         let expected = "expected `in`, `out`, `strategy`, `config`, `initial_state`, `state_struct`, `resource`, \
-                        `fn` or `impl`";
+                        `tied_to_caller`, `fn` or `impl`";
         let keyword: Ident = input.parse().map_err(|error| Error::new(error.span(), expected))?;
         match &*keyword.to_string() {
             "strategy" => {
                 set(&mut self.strategy, input.parse()?, &keyword, "strategy")?;
+                input.parse::<Token![;]>().map(drop)
+            }
+            "tied_to_caller" => {
+                self.tied_to_caller = true;
                 input.parse::<Token![;]>().map(drop)
             }
             "config" => {

@@ -2,7 +2,7 @@
 //!
 //! `~>` and `~>>` become `|| MARK!(port)`, whose left side `emit.rs` finds once syn has parsed it.
 
-use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote_spanned;
 use syn::{Error, Result};
 
@@ -125,14 +125,11 @@ fn is_qualified(before: &[TokenTree]) -> bool {
         || matches!(before.last(), Some(TokenTree::Ident(keyword)) if keyword == "fn")
 }
 
-/// Whether the tokens start with these marks, with no space between them.
+/// Whether the tokens start with these marks. Their spacing is lost inside `macro_rules!`.
 fn starts_with(tokens: &[TokenTree], marks: &str) -> bool {
-    marks.chars().enumerate().all(|(index, mark)| match tokens.get(index) {
-        Some(TokenTree::Punct(punct)) => {
-            punct.as_char() == mark && (index + 1 == marks.len() || punct.spacing() == Spacing::Joint)
-        }
-        _ => false,
-    })
+    let is =
+        |(index, mark)| matches!(tokens.get(index), Some(TokenTree::Punct(punct)) if punct.as_char() == mark);
+    marks.chars().enumerate().all(is)
 }
 
 /// The place of a mark that is left in `tokens`.

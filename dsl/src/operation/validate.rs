@@ -1,16 +1,18 @@
 //! Checks that an operation's declarations and callbacks fit together.
 
-use syn::{Error, Result};
+use syn::visit::{self, Visit};
+use syn::{Error, Result, Type, TypeReference};
 
 use super::parse::{Callback, Operation};
 use crate::listed;
 
 /// Each callback's name, how many parameters it may have, whether it returns a value, and its form.
-const CALLBACKS: [(&str, std::ops::RangeInclusive<usize>, bool, &str); 9] = [
+const CALLBACKS: [(&str, std::ops::RangeInclusive<usize>, bool, &str); 10] = [
     ("react", 1..=1, false, "fn react(value: Type)"),
     ("key", 1..=1, true, "fn key(value: &Type) -> Key"),
     ("merge", 1..=1, false, "fn merge(other: State)"),
     ("conf", 0..=usize::MAX, true, "fn conf(argument: Type, ..) -> Config"),
+    ("files", 0..=0, true, "fn files() -> Vec<PathBuf>"),
     ("open", 0..=0, false, "fn open()"),
     ("flush", 0..=0, false, "fn flush()"),
     ("finish", 0..=1, false, "fn finish()` or `fn finish(key: Key)"),
@@ -72,6 +74,18 @@ fn check_form(operation: &Operation, callback: &Callback) -> Result<()> {
     {
         return Err(Error::new_spanned(&callback.signature, format!("write `{form}`")));
     }
+    let owned = match *known {
+        "conf" => callback.parameters.iter().map(|parameter| &*parameter.ty).collect(),
+        "key" => Vec::from_iter(callback.returns().filter(|key| !matches!(key, Type::Reference(_)))),
+        _ => Vec::new(),
+    };
+    if let Some(ty) = owned.into_iter().find(|ty| borrows(ty)) {
+        let why = match *known {
+            "conf" => "a node keeps its arguments, so give this one an owned type, such as `String`",
+            _ => "a key is one reference, such as `&str`, or else owns all of its parts",
+        };
+        return Err(Error::new_spanned(ty, why));
+    }
     let per_port = ["react", "key"].contains(known) && operation.ports.inputs.len() > 1;
     match operation.all(known).get(1) {
         Some(second) if !per_port => {
@@ -79,6 +93,25 @@ fn check_form(operation: &Operation, callback: &Callback) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Whether a type is `impl Trait`, or holds a reference that is not `'static`.
+fn borrows(ty: &Type) -> bool {
+    struct Borrows(bool);
+
+    impl Visit<'_> for Borrows {
+        fn visit_type(&mut self, ty: &Type) {
+            match ty {
+                Type::ImplTrait(_) | Type::Reference(TypeReference { lifetime: None, .. }) => self.0 = true,
+                Type::BareFn(_) | Type::TraitObject(_) => {}
+                _ => visit::visit_type(self, ty),
+            }
+        }
+    }
+
+    let mut borrows = Borrows(false);
+    borrows.visit_type(ty);
+    borrows.0
 }
 
 /// The callbacks of one name that serve the in ports.

@@ -89,7 +89,7 @@ fn step(ports: &Ports, chain: &[Step], place: usize) -> TokenStream {
 }
 
 /// The call that adds a node after `receiver`.
-fn add(Call { operator, turbofish, arguments, strategy, name }: &Call, receiver: &Ident) -> TokenStream {
+fn add(Call { operator, turbofish, arguments, strategy, tag, name }: &Call, receiver: &Ident) -> TokenStream {
     let span = operator.span();
     let added = match strategy {
         // An operation may have no default strategy, so this one is given at once.
@@ -102,5 +102,6 @@ fn add(Call { operator, turbofish, arguments, strategy, name }: &Call, receiver:
         None => quote_spanned!(span=> #receiver.#operator #turbofish(#(#arguments),*)),
     };
     let name = name.iter().map(|name| name.unraw().to_string());
-    quote_spanned!(span=> #added #(.named(#name))*)
+    let tag = tag.iter();
+    quote_spanned!(span=> #added #(.on(#tag))* #(.named(#name))*)
 }

@@ -11,6 +11,7 @@ use crate::header::{Field, Header};
 use crate::ports::Ports;
 
 syn::custom_keyword!(with);
+syn::custom_keyword!(on);
 
 pub struct Workflow {
     /// The name and the arguments of a nested workflow.
@@ -20,7 +21,7 @@ pub struct Workflow {
 }
 
 pub enum Step {
-    /// `operator(arguments, with: strategy, as: name)`, which adds a node.
+    /// `operator(arguments, with: strategy, on: tag, as: name)`, which adds a node.
     Call(Box<Call>),
     /// A named node, or one of the workflow's own ports.
     Name(Ident),
@@ -33,6 +34,7 @@ pub struct Call {
     pub turbofish: Option<AngleBracketedGenericArguments>,
     pub arguments: Vec<Expr>,
     pub strategy: Option<Expr>,
+    pub tag: Option<Expr>,
     pub name: Option<Ident>,
 }
 
@@ -112,7 +114,8 @@ impl Parse for Step {
         if turbofish.is_none() && !input.peek(token::Paren) {
             return Ok(Self::Name(name));
         }
-        let mut call = Call { operator: name, turbofish, arguments: Vec::new(), strategy: None, name: None };
+        let mut call =
+            Call { operator: name, turbofish, arguments: Vec::new(), strategy: None, tag: None, name: None };
         let content;
         parenthesized!(content in input);
         while !content.is_empty() {
@@ -131,10 +134,10 @@ impl Call {
         let repeated = if input.parse::<Option<Token![as]>>()?.is_some() {
             input.parse::<Token![:]>()?;
             self.name.replace(input.parse()?).is_some()
-        } else if input.peek(with) && input.peek2(Token![:]) && !input.peek2(Token![::]) {
-            input.parse::<with>()?;
+        } else if (input.peek(with) || input.peek(on)) && input.peek2(Token![:]) && !input.peek2(Token![::]) {
+            let option = if input.parse::<Ident>()? == "with" { &mut self.strategy } else { &mut self.tag };
             input.parse::<Token![:]>()?;
-            self.strategy.replace(input.parse()?).is_some()
+            option.replace(input.parse()?).is_some()
         } else {
             self.arguments.push(input.parse()?);
             false

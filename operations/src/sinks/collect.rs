@@ -31,6 +31,7 @@ defoperation! {
     pub Collect<T: Data> {
         in value: T;
         strategy SingleWorker;
+        tied_to_caller;
         config { collector: Collector<T> }
         resource: Vec<T> = Vec::new();
 

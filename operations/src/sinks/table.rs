@@ -19,6 +19,7 @@ defoperation! {
     pub(super) Table<T: Data> {
         in row: T;
         strategy OwnThread;
+        tied_to_caller;
         resource: Layout = Layout::default();
 
         fn react(row: T) {

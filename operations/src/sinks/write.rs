@@ -35,6 +35,7 @@ defoperation! {
     pub(super) WriteChunks<W: Write + Send> {
         in chunk: ByteBuf;
         strategy OwnThread;
+        tied_to_caller;
         config { writer: Mutex<W> }
 
         fn conf(writer: W) -> Config {

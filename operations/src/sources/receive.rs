@@ -7,6 +7,7 @@ defoperation! {
     pub Receive<T: Data> {
         out value: T;
         strategy PassiveSource;
+        tied_to_caller;
         config { feed: Feed<T> }
 
         fn subscribe() -> Feed<T> {

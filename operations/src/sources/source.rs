@@ -7,6 +7,7 @@ defoperation! {
     pub Source<I: IntoIterator<Item: Data> + Send> {
         out value: I::Item;
         strategy StreamSource;
+        tied_to_caller;
         config { items: Mutex<Option<I>> }
 
         fn conf(items: I) -> Config {

@@ -1,6 +1,7 @@
 //! Cuts text, in order, into pieces that end on a record.
 
 use std::io::{self, Read};
+use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -31,7 +32,12 @@ defoperation! {
     pub(super) Cut {
         out piece: Piece;
         strategy StreamSource;
+        tied_to_caller;
         config { files: Files, record: Record }
+
+        fn files() -> Vec<PathBuf> {
+            config().files.paths().to_vec()
+        }
 
         fn stream() -> impl Iterator<Item = Result<Piece, Error>> {
             let (record, part) = (config().record, part().clone());
@@ -72,17 +78,17 @@ impl<R: Read> Cutter<R> {
     /// It cuts after each read that ends a record, so that a quiet stream is not kept waiting.
     fn cut(&mut self) -> Result<Option<Piece>, Error> {
         while !self.buffer.is_empty() {
-            let fresh = match self.text.read(&mut self.buffer) {
+            let fresh = match self.read() {
                 Ok(0) => break,
                 Ok(length) => &self.buffer[..length],
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 Err(error) => return Err(self.input.cannot_read(&error)),
             };
             let is_end = |&byte: &u8| self.record.ends_at(byte);
             if self.next.bytes.len() + fresh.iter().position(is_end).unwrap_or(fresh.len()) > LONGEST_RECORD {
                 return Err(self.too_long());
             }
-            let Some(last_end) = fresh.iter().rposition(is_end) else {
+            let is_last = self.input.is_file && fresh.len() < self.buffer.len();
+            let Some(last_end) = fresh.iter().rposition(is_end).filter(|_| !is_last) else {
                 self.next.bytes.extend_from_slice(fresh);
                 continue;
             };
@@ -96,6 +102,20 @@ impl<R: Read> Cutter<R> {
         self.buffer.clear();
         let bytes = std::mem::take(&mut self.next.bytes);
         Ok((!bytes.is_empty()).then(|| Piece { bytes, ..self.next.clone() }))
+    }
+
+    /// Takes what a stream has, but fills the buffer from a file, so that a small one is one piece.
+    fn read(&mut self) -> io::Result<usize> {
+        let mut filled = 0;
+        loop {
+            match self.text.read(&mut self.buffer[filled..]) {
+                Ok(length @ 1..) if self.input.is_file && filled + length < self.buffer.len() => {
+                    filled += length
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                read => return read.map(|length| filled + length),
+            }
+        }
     }
 
     fn too_long(&self) -> Error {

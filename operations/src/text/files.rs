@@ -39,17 +39,24 @@ from_one_path!(&str, &String, String, &Path, &PathBuf, PathBuf);
 /// One input.
 pub(super) struct Input {
     path: Option<PathBuf>,
+    /// Whether it is a regular file, which never keeps its reader waiting.
+    pub is_file: bool,
 }
 
 impl Files {
+    pub(super) fn paths(&self) -> &[PathBuf] {
+        &self.0
+    }
+
     /// Looks at every input before any is read, so that a wrong name fails at once.
     pub(super) fn inspect(&self, progress: &Progress) -> Result<Vec<Input>, Error> {
         let inspect = |path: &PathBuf| {
-            let input = Input { path: (path != Path::new("-")).then(|| path.clone()) };
+            let input = Input { path: (path != Path::new("-")).then(|| path.clone()), is_file: false };
             let metadata = input.path.as_ref().map(std::fs::metadata).transpose();
             let metadata = metadata.map_err(|error| input.cannot_read(&error))?;
-            progress.expect(metadata.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()));
-            Ok(input)
+            let size = metadata.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+            progress.expect(size);
+            Ok(Input { is_file: size.is_some(), ..input })
         };
         self.0.iter().map(inspect).collect()
     }

@@ -167,6 +167,20 @@ impl<T: Data> Batch<T> {
         }
     }
 
+    /// Empties the batch into its byte form.
+    pub fn encode(&mut self) -> crate::Result<Vec<u8>> {
+        let bytes = codec::encode_batch(&self.values, &self.changes, self.bytes());
+        self.values.clear();
+        self.changes.clear();
+        (self.owned_bytes, self.meta_bytes) = (0, 0);
+        bytes
+    }
+
+    pub fn decode(bytes: &[u8]) -> crate::Result<Self> {
+        let (values, changes) = codec::decode_batch(bytes)?;
+        Ok(Self { values, changes, ..Self::default() })
+    }
+
     pub fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }

@@ -8,11 +8,15 @@ use std::task::{Poll, Waker};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::batch::Batch;
+use super::exchange::{Arrivals, Refund};
+use super::task;
 use crate::token::Data;
 
 /// What travels in a lane. Data and marks keep their order.
 pub enum Message<T> {
     Tokens(Batch<T>),
+    /// A batch from another process. The receiver decodes it, so that its own thread allocates.
+    Encoded(Vec<u8>),
     /// The sender has sent all it ever will.
     End,
 }
@@ -23,6 +27,8 @@ struct Lane<T> {
     /// Emptied batches, on their way back to the sender.
     spares: Vec<Batch<T>>,
     waiting_sender: Option<Waker>,
+    /// For a sender in another process, the way to give it credit again.
+    refund: Option<Refund>,
 }
 
 struct Lanes<T> {
@@ -52,8 +58,23 @@ impl<T: Data> Inbox<T> {
 
     /// Opens a lane.
     pub fn sender(self: &Arc<Self>) -> Sender<T> {
+        self.open_lane(None)
+    }
+
+    /// Opens a lane for a sender in another process.
+    pub fn remote_sender(self: &Arc<Self>, refund: Refund) -> Box<dyn Arrivals> {
+        Box::new(self.open_lane(Some(refund)))
+    }
+
+    fn open_lane(self: &Arc<Self>, refund: Option<Refund>) -> Sender<T> {
         let lanes = &mut self.state.lock().lanes;
-        lanes.push(Lane { messages: VecDeque::new(), bytes: 0, spares: Vec::new(), waiting_sender: None });
+        lanes.push(Lane {
+            messages: VecDeque::new(),
+            bytes: 0,
+            spares: Vec::new(),
+            waiting_sender: None,
+            refund,
+        });
         Sender { inbox: self.clone(), lane: lanes.len() - 1 }
     }
 
@@ -115,6 +136,13 @@ impl<T: Data> Sender<T> {
     }
 }
 
+impl<T: Data> Arrivals for Sender<T> {
+    // The sender's credit has made sure of room.
+    fn arrive(&self, batch: Option<Vec<u8>>) {
+        self.enqueue(self.inbox.state.lock(), batch.map_or(Message::End, Message::Encoded));
+    }
+}
+
 /// What a receiver found.
 pub enum Received<'a, T> {
     Tokens(&'a mut Batch<T>),
@@ -148,6 +176,12 @@ impl<T: Data> Receiver<T> {
             }
             match message {
                 Message::End => self.open_lanes -= 1,
+                Message::Encoded(bytes) => {
+                    lane.refund.iter_mut().for_each(|refund| refund.taken(&bytes));
+                    drop(state);
+                    self.batch = Batch::decode(&bytes).unwrap_or_else(|error| task::fail(error));
+                    return Received::Tokens(&mut self.batch);
+                }
                 Message::Tokens(batch) => {
                     lane.bytes -= batch.bytes();
                     // Waking a sender costs a system call, so it waits until there is real room.

@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod channel;
+pub mod exchange;
 pub mod fiber;
 pub mod inlet;
 pub mod outlet;

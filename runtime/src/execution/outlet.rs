@@ -9,8 +9,8 @@ use crate::token::{Data, Meta};
 
 /// The inlets that one outlet feeds.
 pub struct Wiring {
-    /// What the outlet is called in messages.
-    pub port: &'static str,
+    /// A port with no link that its tokens would reach.
+    pub dead_end: Option<String>,
     pub inlets: Vec<AnyInlet>,
     pub batch_size: usize,
 }
@@ -21,12 +21,12 @@ pub struct Outlet<T> {
     pace: Pace,
     batch_size: usize,
     meta: Meta,
-    port: &'static str,
+    dead_end: Option<String>,
     inlets: Vec<Box<dyn Inlet<T>>>,
 }
 
 impl<T: Data> Outlet<T> {
-    pub(crate) fn new(Wiring { port, inlets, batch_size }: Wiring) -> Self {
+    pub(crate) fn new(Wiring { dead_end, inlets, batch_size }: Wiring) -> Self {
         let mut batch = Batch::default();
         batch.set_room(1);
         Self {
@@ -34,7 +34,7 @@ impl<T: Data> Outlet<T> {
             pace: Pace::up_to(Batch::<T>::values_in(batch_size)),
             batch_size,
             meta: Meta::default(),
-            port,
+            dead_end,
             inlets: inlets.into_iter().map(AnyInlet::typed).collect(),
         }
     }
@@ -70,16 +70,13 @@ impl<T: Data> Outlet<T> {
     #[inline(never)]
     pub(crate) fn pass_on(&mut self) {
         let tokens = self.batch.len();
-        match self.inlets.split_last_mut() {
-            Some((last, others)) => {
-                others.iter_mut().for_each(|inlet| inlet.accept(&mut self.batch.clone()));
-                last.accept(&mut self.batch);
-            }
-            None if tokens > 0 => task::fail(
-                Error::new(format!("a value was emitted on `{}`, which leads nowhere", self.port))
-                    .with_help("link it to a node, or to `discard()` if its values are not needed"),
-            ),
-            None => {}
+        if let Some(port) = self.dead_end.as_ref().filter(|_| tokens > 0) {
+            let error = Error::new(format!("a value reached `{port}`, which leads nowhere"));
+            task::fail(error.with_help("link it to a node, or to `discard()` if its values are not needed"));
+        }
+        if let Some((last, others)) = self.inlets.split_last_mut() {
+            others.iter_mut().for_each(|inlet| inlet.accept(&mut self.batch.clone()));
+            last.accept(&mut self.batch);
         }
         self.batch.set_meta(&self.meta);
         if tokens > 0 {

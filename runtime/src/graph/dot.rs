@@ -1,9 +1,12 @@
 //! Draws a workflow in Graphviz's DOT language.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::flatten::FlatNode;
+use crate::plan::Layout;
 
 pub fn draw(nodes: &[FlatNode]) -> String {
-    let mut lines = vec!["digraph workflow {".to_owned(), "  node [shape=box, style=rounded];".to_owned()];
+    let mut lines = Vec::new();
     for FlatNode { name, spec, .. } in nodes {
         let label = format!("{name}\n{} with {}", spec.kind, spec.deploy.strategy);
         lines.push(format!("  {} [label={}];", quoted(name), quoted(&label)));
@@ -21,7 +24,42 @@ pub fn draw(nodes: &[FlatNode]) -> String {
             lines.push(format!("  {} -> {}{labels};", quoted(&from.name), quoted(&to.name)));
         }
     }
-    lines.join("\n") + "\n}\n"
+    digraph(&lines)
+}
+
+/// A box for each host, with one inside for each role that has workers there.
+pub fn draw_workers(layout: &Layout) -> String {
+    let (mut counts, mut links) = (BTreeMap::<_, BTreeMap<_, usize>>::new(), BTreeSet::new());
+    let id = |worker: usize| {
+        let worker = &layout.workers[worker];
+        format!("h{}n{}r{}", worker.place.host, worker.node, worker.role)
+    };
+    for (number, worker) in layout.workers.iter().enumerate() {
+        *counts
+            .entry(worker.place.host)
+            .or_default()
+            .entry((worker.node, worker.role, id(number)))
+            .or_default() += 1;
+        let recipients = worker.outlets.iter().flatten().flat_map(|route| route.recipients.clone());
+        links.extend(recipients.map(|recipient| format!("  {} -> {};", id(number), id(recipient))));
+    }
+    let mut lines = Vec::new();
+    for (host, roles) in counts {
+        lines.push(format!("  subgraph cluster_{host} {{"));
+        lines.push(format!("    label={};", quoted(&layout.topology.hosts[host].name)));
+        for ((node, role, id), count) in roles {
+            let node = &layout.nodes[node];
+            let label = format!("{}\n{count} × {}", node.name, node.blueprint.roles[role].name);
+            lines.push(format!("    {id} [label={}];", quoted(&label)));
+        }
+        lines.push("  }".to_owned());
+    }
+    lines.extend(links);
+    digraph(&lines)
+}
+
+fn digraph(lines: &[String]) -> String {
+    format!("digraph workflow {{\n  node [shape=box, style=rounded];\n{}\n}}\n", lines.join("\n"))
 }
 
 fn quoted(text: &str) -> String {

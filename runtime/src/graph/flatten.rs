@@ -7,6 +7,7 @@ use heck::ToSnakeCase;
 
 use super::sketch::{Deploy, Sketch};
 use crate::execution::inlet::AnyInlet;
+use crate::placement::Hosts;
 use crate::{Error, Result};
 
 pub type Convert = Arc<dyn Fn(AnyInlet) -> AnyInlet + Send + Sync>;
@@ -15,6 +16,8 @@ pub struct FlatNode {
     pub name: String,
     pub spec: Spec,
     pub inputs: Vec<FlatInput>,
+    /// For each out port, a port with no link that its tokens reach, if there is one.
+    pub dead_ends: Vec<Option<String>>,
 }
 
 pub struct Spec {
@@ -22,6 +25,8 @@ pub struct Spec {
     pub in_ports: &'static [&'static str],
     pub out_ports: &'static [&'static str],
     pub deploy: Deploy,
+    /// What the workflow confines it to.
+    pub hosts: Vec<Hosts>,
 }
 
 /// A link into a node, from an out port of an earlier one.
@@ -38,11 +43,16 @@ pub fn flatten(mut sketch: Sketch) -> Result<Vec<FlatNode>> {
     }
     let names = names(&sketch)?;
     check_wired(&sketch, &names)?;
+    for id in 0..sketch.nodes.len() {
+        let inherited = sketch.nodes[id].parent.map(|parent| sketch.nodes[parent].hosts.clone());
+        sketch.nodes[id].hosts.extend(inherited.into_iter().flatten());
+    }
 
     let mut flat: Vec<FlatNode> = Vec::new();
     // For each port so far, the operations' out ports whose tokens reach it, as (flat node, port).
     let mut origins: Vec<Vec<(usize, usize)>> = vec![Vec::new(); sketch.ports.len()];
     let mut inputs: Vec<Vec<FlatInput>> = sketch.nodes.iter().map(|_| Vec::new()).collect();
+    let linked: HashSet<usize> = sketch.ports.iter().flat_map(|port| port.sources.clone()).collect();
     let mut placed = vec![None; sketch.nodes.len()];
     for port in senders_first(&sketch, &names)? {
         let id = sketch.ports[port].node;
@@ -62,12 +72,30 @@ pub fn flatten(mut sketch: Sketch) -> Result<Vec<FlatNode>> {
         }
         let wired = |index| inputs[id].iter().any(|input: &FlatInput| input.in_port == index);
         if let Some(deploy) = node.deploy.take_if(|_| (0..in_ports).all(wired)) {
-            let spec = Spec { kind: node.kind, in_ports: node.in_ports, out_ports: node.out_ports, deploy };
+            let spec = Spec {
+                kind: node.kind,
+                in_ports: node.in_ports,
+                out_ports: node.out_ports,
+                deploy,
+                hosts: node.hosts.clone(),
+            };
             placed[id] = Some(flat.len());
-            flat.push(FlatNode { name: names[id].clone(), spec, inputs: std::mem::take(&mut inputs[id]) });
+            flat.push(FlatNode {
+                name: names[id].clone(),
+                spec,
+                inputs: std::mem::take(&mut inputs[id]),
+                dead_ends: vec![None; node.out_ports.len()],
+            });
         }
         if let Some((node, out_port)) = placed[id].zip(index.checked_sub(in_ports)) {
             origins[port] = vec![(node, out_port)];
+        }
+        let feeds_operation = index < in_ports && (node.deploy.is_some() || placed[id].is_some());
+        if !feeds_operation && !linked.contains(&port) {
+            let name = node.in_ports.iter().chain(node.out_ports).nth(index).expect("it is one of its ports");
+            for &(node, out_port) in &origins[port] {
+                flat[node].dead_ends[out_port] = Some(format!("{}.{name}", names[id]));
+            }
         }
     }
     Ok(flat)

@@ -7,6 +7,7 @@ use super::sketch::Deploy;
 use super::{Input, Output, Workflow};
 use crate::execution::inlet::AnyInlet;
 use crate::operation::{InPort, Operation, OutPort, Ports};
+use crate::placement::Hosts;
 use crate::strategy::Strategy;
 use crate::token::Data;
 
@@ -44,6 +45,12 @@ impl<C: Ports> Node<C> {
     /// Names the node, for errors, logs and drawings.
     pub fn named(self, name: impl Into<String>) -> Self {
         self.workflow.0.borrow_mut().nodes[self.id].name = Some(name.into());
+        self
+    }
+
+    /// Confines the node to the hosts with this tag. What is tied to the caller stays in the master.
+    pub fn on(self, tag: &str) -> Self {
+        self.workflow.0.borrow_mut().nodes[self.id].hosts.push(Hosts::tagged(tag));
         self
     }
 

@@ -6,6 +6,7 @@ use super::flatten::Convert;
 use super::short_name;
 use crate::Outcome;
 use crate::operation::Operation;
+use crate::placement::Hosts;
 use crate::plan::blueprint::Blueprint;
 use crate::strategy::{Deployment, Strategy};
 
@@ -22,6 +23,7 @@ pub struct Sketch {
 pub struct SketchedNode {
     pub kind: &'static str,
     pub name: Option<String>,
+    pub hosts: Vec<Hosts>,
     /// The nested workflow that it is part of.
     pub parent: Option<usize>,
     /// The number of its first port. Its in ports come first, then its out ports.
@@ -54,6 +56,7 @@ impl Sketch {
         self.nodes.push(SketchedNode {
             kind,
             name: None,
+            hosts: Vec::new(),
             parent: self.scope,
             first_port,
             in_ports,

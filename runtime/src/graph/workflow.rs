@@ -7,6 +7,8 @@ use super::flatten::{FlatNode, flatten};
 use super::sketch::{Deploy, Sketch};
 use super::{Component, Node, dot};
 use crate::operation::Operation;
+use crate::placement::{Host, Topology};
+use crate::plan::Layout;
 use crate::strategy::Strategy;
 use crate::{Job, Result, Settings};
 
@@ -54,6 +56,11 @@ impl Workflow {
     /// The graph in Graphviz's DOT language.
     pub fn into_dot(self) -> Result<String> {
         Ok(dot::draw(&self.into_nodes()?))
+    }
+
+    /// As [`Workflow::into_dot`], with the workers that each of these hosts would run.
+    pub fn into_placed_dot(self, settings: &Settings, hosts: Vec<Host>) -> Result<String> {
+        Ok(dot::draw_workers(&Layout::new(self.into_nodes()?, settings, Topology::new(settings, hosts))?))
     }
 
     pub(crate) fn into_nodes(self) -> Result<Vec<FlatNode>> {

@@ -1,6 +1,7 @@
 //! A running workflow.
 
 mod progress;
+mod supervisor;
 mod threads;
 
 use std::pin::Pin;
@@ -8,19 +9,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
-use tokio_util::sync::CancellationToken;
+use parking_lot::Mutex;
 
 pub use progress::Progress;
+pub(crate) use supervisor::Supervisor;
 
 use crate::execution::fiber::Clock;
 use crate::graph::flatten::FlatNode;
-use crate::plan::{self, Layout};
+use crate::placement::Topology;
+use crate::plan::{Layout, Share};
 use crate::token::KeyHasher;
 use crate::{Error, Result, Settings};
-
-/// How long a stopped job waits for a callback or a read that does not return.
-const GRACE: Duration = Duration::from_millis(250);
 
 /// What all of a job's workers share.
 pub(crate) struct Shared {
@@ -48,78 +47,38 @@ impl Shared {
     }
 }
 
-/// Decides when a job has ended, and how.
-#[derive(Default)]
-struct Supervisor {
-    status: Mutex<Status>,
-    changed: Condvar,
-    stopping: CancellationToken,
-}
-
-#[derive(Default)]
-struct Status {
-    running_threads: usize,
-    give_up_at: Option<Instant>,
-    failure: Option<Error>,
-}
-
-impl Supervisor {
-    /// Stops every worker. Only a failure that comes before any other stop is reported.
-    fn stop(&self, failure: Option<Error>) {
-        let mut status = self.status.lock();
-        if status.give_up_at.is_none() {
-            (status.give_up_at, status.failure) = (Some(Instant::now() + GRACE), failure);
-        }
-        drop(status);
-        self.stopping.cancel();
-        self.changed.notify_all();
-    }
-
-    /// Waits for the job to end, at most until `deadline`, and tells whether it has.
-    fn ended_by(&self, deadline: Option<Instant>) -> bool {
-        let mut status = self.status.lock();
-        loop {
-            let is_past = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
-            let ended = status.running_threads == 0 || is_past(status.give_up_at);
-            if ended || is_past(deadline) {
-                return ended;
-            }
-            match deadline.into_iter().chain(status.give_up_at).min() {
-                Some(until) => _ = self.changed.wait_until(&mut status, until),
-                None => self.changed.wait(&mut status),
-            }
-        }
-    }
-
-    fn result(&self) -> Result<()> {
-        self.ended_by(None);
-        self.status.lock().failure.take().map_or(Ok(()), Err)
-    }
-}
-
 /// A handle on a running workflow. Wait for it, `.await` it, or stop it; dropping it stops it too.
 #[must_use = "a job stops when its handle is dropped"]
 pub struct Job {
     supervisor: Arc<Supervisor>,
     shared: Arc<Shared>,
+    /// What must not outlive the job, such as its hosts' processes.
+    pub(crate) belongings: Option<Box<dyn Send + Sync>>,
 }
 
 impl Job {
+    /// Starts a job that is all in this process.
     pub(crate) fn start(nodes: Vec<FlatNode>, settings: Settings) -> Result<Self> {
+        let _span = Self::span().entered();
+        let layout = Layout::new(nodes, &settings, Topology::new(&settings, Vec::new()))?;
+        let shared = Shared::new(settings, fastrand::u64(..), Clock::Real);
+        let share = Share::new(layout.into(), 0, shared, &|_| unreachable!("there is no other process"));
+        Self::start_share(share, Arc::default())
+    }
+
+    pub(crate) fn span() -> tracing::Span {
         static JOBS: AtomicU64 = AtomicU64::new(1);
-        let _span = tracing::info_span!("job", id = JOBS.fetch_add(1, Ordering::Relaxed)).entered();
-        let layout = Layout::new(nodes, &settings)?;
-        tracing::info!(
-            nodes = layout.nodes.len(),
-            workers = layout.workers.len(),
-            settings.threads,
-            "starting"
-        );
-        let job = Self {
-            supervisor: Arc::default(),
-            shared: Shared::new(settings, fastrand::u64(..), Clock::Real),
-        };
-        threads::spawn(plan::tasks(layout, job.shared.clone()), &job.supervisor)?;
+        tracing::info_span!("job", id = JOBS.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Starts this process's tasks.
+    pub(crate) fn start_share(
+        Share { tasks, job: shared, .. }: Share,
+        supervisor: Arc<Supervisor>,
+    ) -> Result<Self> {
+        tracing::info!(tasks = tasks.len(), shared.settings.threads, "starting");
+        let job = Self { supervisor, shared, belongings: None };
+        threads::spawn(tasks, &job.supervisor)?;
         Ok(job)
     }
 

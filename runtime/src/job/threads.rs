@@ -9,7 +9,6 @@ use futures_util::future::{Either, select};
 use tokio::sync::mpsc;
 
 use super::Supervisor;
-use crate::execution::task;
 use crate::plan::{Task, Thread};
 
 /// Starts the threads. They are the job's own, because an actix system cannot start inside tokio.
@@ -22,16 +21,10 @@ pub(super) fn spawn(tasks: Vec<Task>, supervisor: &Arc<Supervisor>) -> std::io::
         };
         threads.entry(name).or_default().push(task);
     }
-    supervisor.status.lock().running_threads = threads.len();
     for (name, tasks) in threads {
-        let (supervisor, subscriber) = (supervisor.clone(), tracing::dispatcher::get_default(Clone::clone));
-        std::thread::Builder::new().name(name).spawn(move || {
-            let run = || tracing::dispatcher::with_default(&subscriber, || run(tasks, &supervisor));
-            if let Err(error) = task::catching(run) {
-                supervisor.stop(Some(error));
-            }
-            supervisor.status.lock().running_threads -= 1;
-            supervisor.changed.notify_all();
+        supervisor.spawn(name, |supervisor| {
+            run(tasks, supervisor);
+            Ok(())
         })?;
     }
     Ok(())
@@ -62,8 +55,7 @@ impl Actor for Driver {
         let Some(task) = self.task.take() else { return };
         let supervisor = self.supervisor.clone();
         let until_stopped = async move {
-            if let Either::Right((Err(error), _)) =
-                select(pin!(supervisor.stopping.cancelled()), pin!(task.run())).await
+            if let Either::Right((Err(error), _)) = select(pin!(supervisor.stopped()), pin!(task.run())).await
             {
                 tracing::debug!("failed: {error}");
                 supervisor.stop(Some(error));

@@ -16,6 +16,7 @@ pub struct Part {
     pub index: usize,
     /// How many workers there are.
     pub count: usize,
+    pub(crate) host: Arc<str>,
     pub(crate) job: Arc<Shared>,
 }
 
@@ -27,6 +28,11 @@ impl Part {
             items.nth(last_skipped);
         }
         items.step_by(self.count)
+    }
+
+    /// The name of this worker's host.
+    pub fn host(&self) -> &str {
+        &self.host
     }
 
     /// The job's settings.

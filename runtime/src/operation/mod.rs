@@ -6,6 +6,7 @@ mod ports;
 mod serial;
 
 use std::borrow::{Borrow, Cow};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -44,8 +45,16 @@ pub trait Operation: Ports {
     /// The key that all values share, if there is no `key` callback.
     const SOLE_KEY: Option<&Self::KeyRef>;
 
+    /// Whether it runs in the process that started the job, where its caller and standard streams are.
+    const TIED_TO_CALLER: bool = false;
+
     /// Turns a node's arguments into its config, once, at deployment.
     fn conf(self) -> Outcome<Self::Config>;
+
+    /// The files that it reads, which must be the same on every host that runs it.
+    fn files(_config: &Self::Config) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// The state of a key that has not been seen.
     fn initial_state(config: &Self::Config) -> Self::State;

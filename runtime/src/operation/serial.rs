@@ -11,6 +11,7 @@ use crate::execution::inlet::{AnyInlet, Inlet, Signal};
 use crate::execution::outlet::{Outlets, Wiring};
 use crate::execution::task;
 use crate::job::Shared;
+use crate::placement::MASTER;
 use crate::token::{Data, Meta, Token};
 use crate::{Error, Outcome, Result, Settings};
 
@@ -27,9 +28,9 @@ impl<Op: Operation> Serial<Op> {
     /// Runs `conf` and opens the resource. It does not call `open`.
     pub fn new(operation: Op, observer: impl Observer) -> Result<Self> {
         let job = Shared::new(Settings::on_threads(1), 0, Clock::Real);
-        let mut wirings = Observed { observer, names: Op::OUT_PORTS, wirings: Vec::new() };
+        let mut wirings = Observed { observer, wirings: Vec::new() };
         Op::visit_outputs(&mut wirings);
-        let part = Part { index: 0, count: 1, job };
+        let part = Part { index: 0, count: 1, host: MASTER.into(), job };
         let instance =
             operation.conf().and_then(|config| Instance::new(Arc::new(config), part, wirings.wirings));
         let instance = instance.map_err(Error::new)?;
@@ -70,14 +71,13 @@ impl<Op: Operation> Serial<Op> {
 /// Wires each out port to the observer.
 struct Observed<O> {
     observer: O,
-    names: &'static [&'static str],
     wirings: Vec<Wiring>,
 }
 
 impl<O: Observer> PortVisitor for Observed<O> {
     fn visit<T: Data>(&mut self, port: OutPort<T>) {
         let inlets = vec![AnyInlet::new::<T>(ToObserver(self.observer.clone(), port.index()))];
-        self.wirings.push(Wiring { port: self.names[port.index()], inlets, batch_size: 1 });
+        self.wirings.push(Wiring { dead_end: None, inlets, batch_size: 1 });
     }
 }
 

@@ -1,9 +1,12 @@
 //! What a strategy declared for a node, with the types erased.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::Outcome;
 use crate::execution::channel::Inbox;
+use crate::execution::exchange::{Arrivals, Refund, RemoteSender};
 use crate::execution::inlet::AnyInlet;
 use crate::execution::outlet::{Outlet, Wiring};
 use crate::execution::stage::Stage;
@@ -11,10 +14,10 @@ use crate::execution::task::Label;
 use crate::graph::short_name;
 use crate::job::Shared;
 use crate::operation::{Instance, Operation, Part};
-use crate::strategy::recipients::Delivery;
-use crate::strategy::{Link, Recipients, Role, StateKind, Worker, Workers};
+use crate::placement::Placement;
+use crate::strategy::recipients::{Delivery, Way};
+use crate::strategy::{Link, Recipients, Role, StateKind, Worker};
 use crate::token::Data;
-use crate::{Outcome, Settings};
 
 /// An [`Inbox`] of some type.
 pub type AnyInbox = Arc<dyn Any + Send + Sync>;
@@ -27,18 +30,15 @@ fn typed<T: Data>(inbox: &AnyInbox) -> Arc<Inbox<T>> {
 pub struct Blueprint {
     pub roles: Vec<RolePlan>,
     pub links: Vec<LinkPlan>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Placement {
-    Chosen(Workers),
-    /// On the threads of the node's senders.
-    Local,
+    /// The files that the operation says it reads.
+    pub files: Vec<PathBuf>,
+    pub tied_to_caller: bool,
 }
 
 pub struct RolePlan {
     pub name: String,
-    pub placement: Placement,
+    /// None for a role that runs beside the node's senders.
+    pub placement: Option<Placement>,
     pub factory: Box<dyn Factory>,
 }
 
@@ -52,7 +52,12 @@ pub struct Seat {
 
 /// Makes a role's workers.
 pub trait Factory: Send + Sync {
-    fn inbox(&self, settings: &Settings) -> AnyInbox;
+    /// The name of the type that its workers receive.
+    fn input_type(&self) -> &'static str;
+
+    fn inbox(&self, batch_size: usize, lane_size: usize) -> AnyInbox;
+
+    fn remote_sender(&self, inbox: &AnyInbox, refund: Refund) -> Box<dyn Arrivals>;
 
     /// A worker that its one sender calls directly.
     fn fused(&self, seat: Seat) -> AnyInlet;
@@ -72,7 +77,7 @@ impl RolePlan {
     pub fn new<Op: Operation, R: Role<Op>>(
         config: Arc<Op::Config>,
         make: impl Fn(&mut Instance<Op>) -> Outcome<R> + Send + Sync + 'static,
-        placement: Placement,
+        placement: Option<Placement>,
     ) -> Self {
         let factory = Box::new(TypedFactory { config, make: Box::new(make) });
         Self { name: short_name::<R>(), placement, factory }
@@ -90,8 +95,16 @@ impl<Op: Operation, R: Role<Op>> TypedFactory<Op, R> {
 }
 
 impl<Op: Operation, R: Role<Op>> Factory for TypedFactory<Op, R> {
-    fn inbox(&self, settings: &Settings) -> AnyInbox {
-        Inbox::<R::In>::new(settings.batch_size, settings.channel_size)
+    fn input_type(&self) -> &'static str {
+        std::any::type_name::<R::In>()
+    }
+
+    fn inbox(&self, batch_size: usize, lane_size: usize) -> AnyInbox {
+        Inbox::<R::In>::new(batch_size, lane_size)
+    }
+
+    fn remote_sender(&self, inbox: &AnyInbox, refund: Refund) -> Box<dyn Arrivals> {
+        typed::<R::In>(inbox).remote_sender(refund)
     }
 
     fn fused(&self, seat: Seat) -> AnyInlet {
@@ -103,8 +116,14 @@ impl<Op: Operation, R: Role<Op>> Factory for TypedFactory<Op, R> {
     }
 }
 
-/// Makes one sender's end of a link to these inboxes. The flag tells whether the sender may block.
-type Connect = dyn Fn(Label, &[&AnyInbox], &Shared, bool) -> AnyInlet + Send + Sync;
+/// Where one of a link's recipients is.
+pub enum Recipient<'a> {
+    Local(&'a AnyInbox),
+    Remote(RemoteSender),
+}
+
+/// Makes one sender's end of a link. The flag tells whether the sender may block.
+type Connect = dyn Fn(Label, Vec<Recipient>, &Shared, bool) -> AnyInlet + Send + Sync;
 
 pub struct LinkPlan {
     /// The role that sends, or none for the node's in ports.
@@ -119,9 +138,13 @@ impl LinkPlan {
         to: usize,
         deliver: impl FnMut(T, &mut Recipients<T>) + Clone + Send + Sync + 'static,
     ) -> Self {
-        let connect = move |label, inboxes: &[&AnyInbox], job: &Shared, eager| {
-            let senders = inboxes.iter().map(|inbox| typed::<T>(inbox).sender()).collect();
-            AnyInlet::new(Delivery::new(label, deliver.clone(), senders, job, eager))
+        let connect = move |label, recipients: Vec<Recipient>, job: &Shared, eager| {
+            let way = |recipient| match recipient {
+                Recipient::Local(inbox) => Way::Local(typed::<T>(inbox).sender()),
+                Recipient::Remote(sender) => Way::Remote(sender),
+            };
+            let ways = recipients.into_iter().map(way).collect();
+            AnyInlet::new(Delivery::new(label, deliver.clone(), ways, job, eager))
         };
         Self { from, to, connect: Box::new(connect) }
     }

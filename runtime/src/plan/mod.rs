@@ -5,5 +5,5 @@ pub mod blueprint;
 mod layout;
 mod tasks;
 
-pub use layout::{Layout, Thread};
-pub use tasks::{Task, tasks};
+pub use layout::{Layout, Place, Thread};
+pub use tasks::{Share, Task};

@@ -6,22 +6,11 @@ use std::sync::Arc;
 use super::{Recipients, Role};
 use crate::Outcome;
 use crate::operation::{Instance, Operation};
-use crate::plan::blueprint::{Blueprint, LinkPlan, Placement, RolePlan};
-
-/// How many workers a role has, and where.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Workers {
-    /// One on each thread.
-    PerThread,
-    /// This many, spread over the threads.
-    Exactly(usize),
-    /// One, on a thread of its own, where it may block. What it emits is sent on at once.
-    Blocking,
-}
+use crate::placement::Placement;
+use crate::plan::blueprint::{Blueprint, LinkPlan, RolePlan};
 
 /// A role that a [`Deployment`] has declared.
-pub struct RoleId<R>(usize, PhantomData<fn() -> R>);
+pub struct RoleId<R>(pub(crate) usize, PhantomData<fn() -> R>);
 
 /// A node that is being deployed.
 pub struct Deployment<Op: Operation> {
@@ -32,7 +21,12 @@ pub struct Deployment<Op: Operation> {
 
 impl<Op: Operation> Deployment<Op> {
     pub(crate) fn new(config: Op::Config, threads: usize) -> Self {
-        Self { config: Arc::new(config), threads, blueprint: Blueprint::default() }
+        let blueprint = Blueprint {
+            files: Op::files(&config),
+            tied_to_caller: Op::TIED_TO_CALLER,
+            ..Blueprint::default()
+        };
+        Self { config: Arc::new(config), threads, blueprint }
     }
 
     /// The node's config, for a deliver hook that calls the operation.
@@ -40,13 +34,17 @@ impl<Op: Operation> Deployment<Op> {
         self.config.clone()
     }
 
-    /// How many threads the job has.
+    /// How many threads the node may use, on all of its hosts together.
     pub fn threads(&self) -> usize {
         self.threads
     }
 
     /// Declares a role. Each of its workers starts as a clone of `role`.
-    pub fn role<R: Role<Op> + Clone + Send + Sync>(&mut self, role: R, workers: Workers) -> RoleId<R> {
+    pub fn role<R: Role<Op> + Clone + Send + Sync>(
+        &mut self,
+        role: R,
+        workers: impl Into<Placement>,
+    ) -> RoleId<R> {
         self.role_with(move |_| Ok(role.clone()), workers)
     }
 
@@ -54,15 +52,15 @@ impl<Op: Operation> Deployment<Op> {
     pub fn role_with<R: Role<Op>>(
         &mut self,
         make: impl Fn(&mut Instance<Op>) -> Outcome<R> + Send + Sync + 'static,
-        workers: Workers,
+        workers: impl Into<Placement>,
     ) -> RoleId<R> {
-        self.add(RolePlan::new(self.config(), make, Placement::Chosen(workers)))
+        self.add(RolePlan::new(self.config(), make, Some(workers.into())))
     }
 
     /// Declares a role that takes the node's input where it arises, with a worker on each thread
     /// that sends to the node. A worker with one sender is fused to it, with no channel between.
     pub fn local_role<R: Role<Op, In = Op::In> + Clone + Send + Sync>(&mut self, role: R) -> RoleId<R> {
-        let id = self.add(RolePlan::new(self.config(), move |_| Ok(role.clone()), Placement::Local));
+        let id = self.add(RolePlan::new(self.config(), move |_| Ok(role.clone()), None));
         self.input(&id, |value, to| to.send(0, value));
         id
     }

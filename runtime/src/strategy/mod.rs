@@ -9,7 +9,8 @@ pub(crate) mod recipients;
 mod role;
 mod state;
 
-pub use deployment::{Deployment, RoleId, Workers};
+pub use crate::placement::{Hosts, Workers};
+pub use deployment::{Deployment, RoleId};
 pub use recipients::Recipients;
 pub use role::{Flow, Link, Role, Worker};
 pub use state::{PerWorker, StateKind};

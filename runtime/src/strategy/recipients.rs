@@ -4,10 +4,11 @@ use serde::Serialize;
 
 use crate::execution::batch::{Batch, Values};
 use crate::execution::channel::Sender;
+use crate::execution::exchange::RemoteSender;
 use crate::execution::fiber::{self, Clock};
 use crate::execution::inlet::{self, Inlet, Signal};
 use crate::execution::pace::Linger;
-use crate::execution::task::Label;
+use crate::execution::task::{self, Label};
 use crate::job::Shared;
 use crate::token::{Data, KeyHasher, Meta};
 
@@ -22,18 +23,24 @@ pub struct Recipients<T> {
     next_in_turn: usize,
 }
 
+/// The sending end of a channel to one recipient.
+pub(crate) enum Way<T> {
+    Local(Sender<T>),
+    Remote(RemoteSender),
+}
+
 struct Route<T> {
     batch: Batch<T>,
-    sender: Sender<T>,
+    way: Way<T>,
     batch_size: usize,
     simulated: bool,
 }
 
 impl<T: Data> Route<T> {
-    fn new(sender: Sender<T>, job: &Shared) -> Self {
+    fn new(way: Way<T>, job: &Shared) -> Self {
         let mut batch = Batch::default();
         batch.set_room(1);
-        Self { batch, sender, batch_size: job.settings.batch_size, simulated: job.clock == Clock::Simulated }
+        Self { batch, way, batch_size: job.settings.batch_size, simulated: job.clock == Clock::Simulated }
     }
 
     /// A batch starts small, since a sender has one for each recipient.
@@ -50,12 +57,27 @@ impl<T: Data> Route<T> {
         if self.batch.is_empty() {
             return;
         }
-        if self.simulated {
-            inlet::round_trip(&mut self.batch);
+        match &mut self.way {
+            Way::Remote(sender) => {
+                let bytes = self.batch.encode().unwrap_or_else(|error| task::fail(error));
+                fiber::wait(sender.send(bytes));
+            }
+            Way::Local(sender) => {
+                if self.simulated {
+                    inlet::round_trip(&mut self.batch);
+                }
+                if fiber::wait(sender.send(&mut self.batch)).is_err() {
+                    // The receiver failed or was stopped, and so this task is about to be.
+                    fiber::halt();
+                }
+            }
         }
-        if fiber::wait(self.sender.send(&mut self.batch)).is_err() {
-            // The receiver failed or was stopped, and so this task is about to be.
-            fiber::halt();
+    }
+
+    fn end(&mut self) {
+        match &mut self.way {
+            Way::Local(sender) => sender.end(),
+            Way::Remote(sender) => sender.end(),
         }
     }
 }
@@ -120,9 +142,9 @@ pub(crate) struct Delivery<T, D> {
 }
 
 impl<T: Data, D> Delivery<T, D> {
-    pub fn new(label: Label, deliver: D, senders: Vec<Sender<T>>, job: &Shared, eager: bool) -> Self {
+    pub fn new(label: Label, deliver: D, ways: Vec<Way<T>>, job: &Shared, eager: bool) -> Self {
         let recipients = Recipients {
-            routes: senders.into_iter().map(|sender| Route::new(sender, job)).collect(),
+            routes: ways.into_iter().map(|way| Route::new(way, job)).collect(),
             hasher: job.hasher,
             meta: Meta::default(),
             uses_meta: false,
@@ -165,7 +187,7 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
     fn signal(&mut self, signal: Signal) {
         self.label.during(|| self.recipients.send_batches());
         if signal == Signal::End {
-            self.recipients.routes.iter_mut().for_each(|route| route.sender.end());
+            self.recipients.routes.iter_mut().for_each(Route::end);
         }
     }
 }

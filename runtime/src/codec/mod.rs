@@ -1,5 +1,7 @@
 //! The byte form of a value. This is the only module that knows it is bincode.
 
+mod strict;
+
 use std::any::type_name;
 use std::fmt::Display;
 
@@ -7,24 +9,56 @@ use bincode::config::{self, Configuration, Fixint, LittleEndian};
 use bincode::enc::write::Writer;
 use bincode::error::EncodeError;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::token::Data;
+use crate::token::{Data, Meta};
 use crate::{Error, Result};
 
 const FORMAT: Configuration<LittleEndian, Fixint> = config::standard().with_fixed_int_encoding();
 
+/// The most bytes that one value may have on its way to another process.
+pub const LARGEST_VALUE: usize = 255 << 20;
+
 /// The byte form of `value`.
 pub fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>> {
-    bincode::serde::encode_to_vec(value, FORMAT).map_err(|why| refuse::<T>(&why))
+    encode_as::<T>(value, 0)
 }
 
 /// Encodes and decodes `value`, as a trip to another process would.
 ///
 /// In one process values move unencoded, so tests call this to find a type that would not survive.
 pub fn round_trip<T: Data>(value: &T) -> Result<T> {
-    let bytes = encode(value)?;
-    match bincode::serde::decode_from_slice(&bytes, FORMAT).map_err(|why| refuse::<T>(&why))? {
-        (value, read) if read == bytes.len() => Ok(value),
+    decode_as::<T, T>(&encode(value)?)
+}
+
+pub(crate) fn encode_batch<T: Data>(values: &[T], metas: &[(usize, Meta)], weight: usize) -> Result<Vec<u8>> {
+    encode_as::<T>(&(values, metas), weight + 16)
+}
+
+type DecodedBatch<T> = (Vec<T>, Vec<(usize, Meta)>);
+
+pub(crate) fn decode_batch<T: Data>(bytes: &[u8]) -> Result<DecodedBatch<T>> {
+    decode_as::<T, _>(bytes)
+}
+
+/// `T` is the type that an error names.
+fn encode_as<T>(whole: &impl Serialize, likely_size: usize) -> Result<Vec<u8>> {
+    strict::check(whole).map_err(|why| refuse::<T>(&why))?;
+    let mut bytes = Vec::with_capacity(likely_size);
+    bincode::serde::encode_into_std_write(whole, &mut bytes, FORMAT).map_err(|why| refuse::<T>(&why))?;
+    if bytes.len() > LARGEST_VALUE {
+        let (name, limit) = (type_name::<T>(), LARGEST_VALUE >> 20);
+        return Err(Error::new(format!(
+            "a `{name}` is larger than the {limit} MB that can be sent to a host"
+        )));
+    }
+    Ok(bytes)
+}
+
+fn decode_as<T, Whole: DeserializeOwned>(bytes: &[u8]) -> Result<Whole> {
+    let format = FORMAT.with_limit::<{ 4 * LARGEST_VALUE }>();
+    match bincode::serde::borrow_decode_from_slice(bytes, format).map_err(|why| refuse::<T>(&why))? {
+        (whole, read) if read == bytes.len() => Ok(whole),
         _ => Err(refuse::<T>(&"it reads back less than it wrote")),
     }
 }

@@ -1,0 +1,146 @@
+//! The commands, and the arguments that each takes before a workflow's name.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Command};
+
+use super::options::{ProcessOptions, from_one_to};
+use super::registry::Registered;
+use crate::cluster::{Cluster, Credentials, HostOptions};
+use crate::{Result, Settings};
+
+pub fn all(workflows: &[Registered]) -> [Command; 7] {
+    let with_workflows = |command: Command, more_options: fn(Command) -> Command| {
+        command
+            .subcommands(workflows.iter().map(|workflow| workflow.command(more_options)))
+            .subcommand_value_name("WORKFLOW")
+            .subcommand_help_heading("Workflows")
+            .disable_help_subcommand(true)
+            .subcommand_required(true)
+            .arg_required_else_help(true)
+    };
+    let drawing = |command| Drawing::augment_args(ProcessOptions::augment_args(command));
+    [
+        with_workflows(Command::new("run").about("Runs a workflow"), ProcessOptions::augment_args),
+        Command::new("list").about("Lists the workflows"),
+        with_workflows(Command::new("graph").about("Prints a workflow's graph in the DOT language"), drawing),
+        with_workflows(Deploy::augment_args(Command::new("deploy")), |command| command),
+        with_workflows(Master::augment_args(Command::new("master")), |command| command),
+        Host::augment_args(Command::new("host")),
+        NewCredentials::augment_args(Command::new("credentials")),
+    ]
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Graph options")]
+pub struct Drawing {
+    /// Show the workers of each host, as --processes and --cluster do too
+    #[arg(long)]
+    pub workers: bool,
+
+    /// Show where workers would run on the hosts of this cluster file
+    #[arg(long, value_name = "FILE", conflicts_with = "processes")]
+    pub cluster: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Wait {
+    /// How long the hosts have to join
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = humantime::parse_duration)]
+    wait: Duration,
+}
+
+/// Runs a workflow on the machines of a cluster file, over ssh
+#[derive(Args)]
+pub struct Deploy {
+    /// The cluster file, in TOML
+    file: PathBuf,
+
+    #[command(flatten)]
+    wait: Wait,
+}
+
+impl Deploy {
+    pub fn cluster(self) -> Result<Cluster> {
+        Ok(Cluster::deployed(self.file)?.waiting(self.wait.wait))
+    }
+}
+
+/// Runs a workflow on hosts that are started with `host`
+#[derive(Args)]
+pub struct Master {
+    /// Where hosts reach it, such as 0.0.0.0:7700
+    #[arg(long, value_name = "ADDRESS")]
+    listen: String,
+
+    /// How many hosts to wait for, or their names
+    #[arg(long, value_name = "N|NAME,..")]
+    hosts: String,
+
+    /// The file that `credentials` made
+    #[arg(long, value_name = "FILE")]
+    credentials: PathBuf,
+
+    #[command(flatten)]
+    wait: Wait,
+}
+
+impl Master {
+    pub fn cluster(self) -> Result<Cluster> {
+        let credentials = Credentials::load(self.credentials)?;
+        let cluster = match self.hosts.parse() {
+            Ok(count) => Cluster::listening(self.listen, count, credentials),
+            Err(_) => Cluster::listening_for(
+                self.listen,
+                self.hosts.split(',').map(String::from).collect(),
+                credentials,
+            ),
+        };
+        Ok(cluster.waiting(self.wait.wait))
+    }
+}
+
+/// Runs workers for one master after another
+#[derive(Args)]
+pub struct Host {
+    /// The master's address, such as master.example:7700
+    #[arg(long, value_name = "ADDRESS")]
+    master: String,
+
+    /// The file that `credentials` made
+    #[arg(long, value_name = "FILE")]
+    credentials: PathBuf,
+
+    /// What errors and placements call it [default: the machine's name]
+    #[arg(long)]
+    name: Option<String>,
+
+    /// What placements can ask for
+    #[arg(long, value_name = "TAG,..", value_delimiter = ',')]
+    tags: Vec<String>,
+
+    /// Worker threads [default: the job's --threads, or one per core]
+    #[arg(long, value_name = "N", value_parser = from_one_to(Settings::MAX_THREADS))]
+    threads: Option<usize>,
+
+    /// Where other hosts reach it [default: any port, on the address that reaches the master]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+}
+
+impl Host {
+    pub fn options(self) -> Result<HostOptions> {
+        let mut options = HostOptions::new(self.master, Credentials::load(self.credentials)?);
+        options.name = self.name.unwrap_or(options.name);
+        (options.tags, options.threads, options.listen) = (self.tags, self.threads, self.listen);
+        Ok(options)
+    }
+}
+
+/// Makes the credentials that a master and its hosts share
+#[derive(Args)]
+pub struct NewCredentials {
+    /// The file to write, which must not exist
+    pub file: PathBuf,
+}
