@@ -66,15 +66,79 @@ def race(text: Path, runs: int) -> None:
         print(f"| {name} | {cells} | {min(times[1:3]) / times[3]:.1f}× |", flush=True)
 
 
+def on_two_processes(program: Path, arguments: Command, answer: str, **settings: str) -> Callable[[], float]:
+    """The seconds of a job on two processes of one thread, less those of an empty job."""
+
+    def once(arguments: Command) -> Run:
+        environments = [{"PROCESSES": "2"}] if program == YARDSTICK else [{"PROCESS": "0"}, {"PROCESS": "1"}]
+        start, children = time.monotonic(), []
+        for extra in environments:
+            environment = os.environ | extra | settings
+            children.append(subprocess.Popen([program, *arguments], env=environment, stdout=subprocess.PIPE, text=True))
+            time.sleep(0.03)  # timely then always waits its one second for a connection, not by chance
+        parts = re.findall(r"rows=(\d+) sum=(\d+)", "".join(child.communicate()[0] for child in children))
+        rows, total = (sum(int(part[column]) for part in parts) % 2**64 for column in (0, 1))
+        return Run(time.monotonic() - start, f"rows={rows} sum={total}\n")
+
+    def seconds() -> float:
+        result = once(arguments)
+        if result.output != answer:
+            sys.exit(f"{program} {arguments} gave {result.output}; the right answer is {answer}")
+        return result.seconds - min(once(["keyed-count", "0", "1"]).seconds for _ in range(2))
+
+    return seconds
+
+
+def cluster_race(text: Path, runs: int) -> None:
+    print("| job | timely | Renoir | Pondskater | ratio | with TLS |\n|---|--:|--:|--:|--:|--:|")
+    for name in ("count by 1,000,000 keys", "running word count"):
+        arguments = [text if word == "TEXT" else word for word in JOBS[name].split()]
+        answer = run([PEERS / "plain-loop", *arguments]).output
+        programs = [PEERS / "on-timely", PEERS / "on-renoir", YARDSTICK]
+        contenders = [on_two_processes(program, arguments, answer) for program in programs]
+        *times, tls = medians([*contenders, on_two_processes(YARDSTICK, arguments, answer, TLS="1")], runs)
+        cells = " | ".join(f"{seconds:.2f} s" for seconds in times)
+        print(f"| {name} | {cells} | {min(times[:2]) / times[2]:.1f}× | {tls:.2f} s |", flush=True)
+
+
+def high_water_megabytes(pid: int) -> float:
+    """The most resident memory so far. `ru_maxrss` would count this script's too."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+def connections(pid: int) -> int:
+    own = {path.readlink().name for path in Path(f"/proc/{pid}/fd").iterdir()}
+    sockets = (line.split() for line in Path(f"/proc/{pid}/net/tcp").read_text().splitlines())
+    return sum(f"socket:[{fields[9]}]" in own for fields in sockets if fields[3] == "01")
+
+
+def growth(text: Path, seconds: float = 5) -> None:
+    """A running word count on hosts of two threads, whose output is read at 20 MB a second."""
+    print("| hosts | connections of each | the largest host | the master |\n|--:|--:|--:|--:|")
+    for count in (2, 4, 8, 16):
+        command: Command = [PONDSKATER, "run", "wordcount", text, "--running", "--threads=2", f"--processes={count}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as job:
+            assert job.stdout
+            sizes = []
+            for stretch in (seconds, 9 * seconds if count == 4 else 0):
+                for _ in range(int(stretch * 100)):
+                    job.stdout.read(200_000)
+                    time.sleep(0.01)
+                hosts = [int(pid) for pid in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()]
+                sizes.append(max(map(high_water_megabytes, hosts)))
+            later = f" ({sizes[1]:.0f} MB after ten times as long)" if count == 4 else ""
+            master = high_water_megabytes(job.pid)
+            print(f"| {count} | {connections(hosts[0])} | {sizes[0]:.0f} MB{later} | {master:.0f} MB |", flush=True)
+
+
 def peak_megabytes(command: Command) -> float:
-    """The high-water mark of resident memory. `ru_maxrss` would count this script's too."""
-    peak = 0
+    peak = 0.0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as job:
         while job.poll() is None:
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text())
-            peak = int(found[1]) if found else peak
+            peak = max(peak, high_water_megabytes(job.pid))
             time.sleep(0.002)
-    return peak * 1024 / 1e6
+    return peak
 
 
 def idle_percent(command: Command, seconds: float = 5) -> float:
@@ -118,7 +182,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", choices=["race", "command-line"])
+    parser.add_argument("--only", choices=["race", "command-line", "cluster", "growth"])
     options = parser.parse_args()
     build = ["cargo", "build", "--quiet", "--release"]
     subprocess.run([*build, "--bins", "--example", "yardstick"], cwd=ROOT, check=True)
@@ -127,6 +191,10 @@ def main() -> None:
         text = repeated(options.text, 200_000_000, Path(folder))
         if options.only in (None, "race"):
             race(text, options.runs)
+        if options.only in (None, "cluster"):
+            cluster_race(text, options.runs)
+        if options.only in (None, "growth"):
+            growth(text)
         if options.only in (None, "command-line"):
             command_line(text, repeated(options.text, 2_000_000_000, Path(folder)), options.runs)
 

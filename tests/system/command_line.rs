@@ -1,32 +1,19 @@
 //! The `pondskater` binary and the examples, run as a user would.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::process::{Output, Stdio};
 
 use crate::fixtures::*;
+use crate::processes::command;
 use crate::text::file;
 
-/// A program of the workspace. Cargo builds another package's binaries for no test, so this does.
-pub fn program(name: &str) -> Command {
-    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        let mut build = Command::new(env!("CARGO"));
-        build.args(["build", "--quiet", "--bins", "--examples"]).current_dir(root);
-        assert!(build.status().unwrap().success());
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join("../debug")
-    });
-    Command::new(BUILT.join(name))
-}
-
 /// The exit status, standard output and standard error.
-pub fn outcome(Output { status, stdout, stderr }: Output) -> (i32, String, String) {
+fn outcome(Output { status, stdout, stderr }: Output) -> (i32, String, String) {
     (status.code().unwrap(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
 }
 
-pub fn pondskater(arguments: &[&str]) -> (i32, String, String) {
-    outcome(program("pondskater").args(arguments).output().unwrap())
+fn pondskater(arguments: &[&str]) -> (i32, String, String) {
+    outcome(command("pondskater", "").args(arguments).output().unwrap())
 }
 
 #[test]
@@ -67,8 +54,7 @@ fn a_failure_and_a_wrong_call_have_their_own_status() {
 
 #[test]
 fn a_quiet_stream_is_answered_and_a_closed_pipe_ends_the_job_quietly() {
-    let mut command = program("pondskater");
-    command.args(["run", "wordcount", "-", "--running"]);
+    let mut command = command("pondskater", "run wordcount - --running");
     let mut job =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut input = job.stdin.take().unwrap();
@@ -87,7 +73,7 @@ fn list_and_graph_describe_the_workflows() {
 
 #[test]
 fn the_examples_print_what_they_should() {
-    let lines = |name| sorted(outcome(program(name).output().unwrap()).1.lines().map(String::from));
+    let lines = |name| sorted(outcome(command(name, "").output().unwrap()).1.lines().map(String::from));
     assert_eq!(lines("examples/actor"), ["2", "42"]);
     assert_eq!(lines("examples/custom_strategy"), ["(1000, 2)", "(2018, 1)", "(9000, 1)"]);
     assert_eq!(

@@ -297,3 +297,59 @@ fn a_type_that_would_not_survive_the_wire_shows_in_a_unit_test() -> Result<()> {
     assert!(error.contains("Sparse` does not survive"), "{error}");
     Ok(())
 }
+
+#[test]
+fn the_language_works_in_the_body_of_another_macro() -> Result<()> {
+    macro_rules! summing {
+        ($name:ident, $ty:ty) => {
+            defoperation! {
+                $name {
+                    in n: $ty;
+                    out sum: $ty;
+                    state_struct { pub total: $ty }
+
+                    fn react(n: $ty) {
+                        if n == 0 {
+                            return Ok(());
+                        }
+                        total <~ ~f{total} + n;
+                        n ~> sum;
+                        [~f{total}] ~>> sum;
+                    }
+                }
+            }
+        };
+    }
+    summing!(Sum, u8);
+    let mut sum = Harness::new(Sum)?;
+    [2, 0, 3].into_iter().try_for_each(|n| sum.send(n))?;
+    assert_eq!(sum.emitted(|ports| ports.sum), [2, 2, 3, 5]);
+    Ok(())
+}
+
+#[test]
+fn a_conditional_emission_keeps_only_what_passes() -> Result<()> {
+    defoperation! {
+        Keep<T: Data> {
+            in pair: (bool, Option<T>);
+            out tested: Option<T>;
+            out matched: T;
+
+            fn react((wanted, value): (bool, Option<T>)) {
+                if let Some(value) = value.clone() { value ~> matched }
+                if wanted { value ~> tested }
+            }
+        }
+    }
+    fn check<T: Data + PartialEq + std::fmt::Debug>(a: T, b: T) -> Result<()> {
+        let mut keep = Harness::new(Keep::new())?;
+        [(false, Some(a.clone())), (true, None), (true, Some(b.clone()))]
+            .into_iter()
+            .try_for_each(|pair| keep.send(pair))?;
+        assert_eq!(keep.emitted(|ports| ports.tested), [None, Some(b.clone())]);
+        assert_eq!(keep.emitted(|ports| ports.matched), [a, b]);
+        Ok(())
+    }
+    check(1, 2)?;
+    check("a".to_owned(), "b".to_owned())
+}

@@ -150,3 +150,12 @@ fn the_simulator_names_what_waits_instead_of_hanging() {
     let error = Simulator::new(0).run(workflow! { receive(input) ~> discard() }).unwrap_err();
     assert_eq!(error.to_string(), "no worker can go on; waiting are `receive`");
 }
+
+#[test]
+fn the_kit_compares_what_json_cannot_hold() -> Result<()> {
+    type Wide = (std::collections::BTreeMap<(u8, u8), u128>, f64);
+    defoperation! {
+        Widen { in n: u8; out wide: Wide; fn react(n: u8) { ([((n, n), 1 << 100)].into(), f64::NAN) ~> wide; } }
+    }
+    Conformance::new(Widen::new).input(|ports| ports.n, 0..3).seeds(0..5).check(RoundRobin)
+}

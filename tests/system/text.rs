@@ -79,3 +79,11 @@ fn a_line_that_never_ends_is_refused() {
     let error = workflow! { lines("/dev/zero") ~> discard() }.run().unwrap_err();
     assert_eq!(error.cause().to_string(), "/dev/zero, line 1: a line is longer than the limit of 64 MB");
 }
+
+#[test]
+fn a_small_file_keeps_its_order() -> Result<()> {
+    let ((_folder, path), got) = (file("1\n2\n3"), Collector::new());
+    workflow! { lines(path) ~> collect(&got) }.run_with(Settings::on_threads(3))?;
+    assert_eq!(got.take(), ["1", "2", "3"]);
+    Ok(())
+}

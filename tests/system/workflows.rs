@@ -153,5 +153,12 @@ fn a_value_on_an_unwired_out_port_is_not_dropped_silently() {
     let run =
         |numbers: [u64; 2]| workflow! { source(numbers) ~> node(Parity, as: p); p.even ~> discard() }.run();
     assert!(run([2, 4]).is_ok());
-    assert!(run([2, 3]).unwrap_err().to_string().starts_with("node `p`: a value was emitted on `odd`"));
+    assert!(run([2, 3]).unwrap_err().to_string().starts_with("node `p`: a value reached `p.odd`"));
+}
+
+#[test]
+fn nor_is_one_on_a_nested_workflows_port_whose_sender_has_other_links() {
+    workflow! { Fork { in a: u8; out x: u8; out y: u8; a ~> x; a ~> y; } }
+    let error = workflow! { source([1]) ~> node(Fork, as: fork); fork.y ~> discard() }.run().unwrap_err();
+    assert_eq!(error.cause().to_string(), "a value reached `fork.x`, which leads nowhere");
 }

@@ -18,6 +18,8 @@ use crate::placement::{Host, MASTER, Topology};
 use crate::plan::{Layout, Share};
 use crate::{Error, Job, Result, Settings};
 
+const OTHER_BINARY: &str = "its binary differs from the master's";
+
 /// The hosts that a master waits for.
 #[derive(Clone, Debug)]
 pub enum Expected {
@@ -125,16 +127,21 @@ impl Master {
                     else {
                         continue;
                     };
+                    if hello.binary != binary {
+                        connection.say(&Message::Refused(OTHER_BINARY.into()));
+                    }
                     match self.admit(&mut hello, &binary, &members) {
                         Ok(()) => {
                             tracing::info!("host `{}` has joined", hello.name);
                             members.push(Member { connection, hello });
                         }
+                        // One that is only hung up on tries again, and may suit the next master.
                         Err(why) => {
-                            let refusal = format!("host `{}` was turned away: {why}", hello.name);
-                            tracing::warn!("{refusal}");
-                            refusals.extend((!refusals.contains(&refusal)).then_some(refusal));
-                            connection.say(&Message::Refused(why.into()));
+                            let refusal = format!("host `{}` was not taken: {why}", hello.name);
+                            if !refusals.contains(&refusal) {
+                                tracing::warn!("{refusal}");
+                                refusals.push(refusal);
+                            }
                         }
                     }
                 }
@@ -158,7 +165,7 @@ impl Master {
     ) -> std::result::Result<(), &'static str> {
         let is_taken = |name: &str| name == MASTER || members.iter().any(|member| member.hello.name == name);
         match &self.expected {
-            _ if hello.binary != *binary => Err("its binary differs from the master's"),
+            _ if hello.binary != *binary => Err(OTHER_BINARY),
             Expected::Names(names) if !names.contains(&hello.name) => {
                 Err("the master expects no host of that name")
             }

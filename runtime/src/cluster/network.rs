@@ -157,3 +157,33 @@ impl Door {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_jobs_own_secret_opens_a_loopback_connection() -> Result<()> {
+        let security = Security::loopback()?;
+        let master = Network::new(&security)?;
+        let listener = master.listen("127.0.0.1:0")?;
+        let stranger = Network::new(&Security::loopback()?)?.dial(&listener.address.to_string());
+        assert_eq!(stranger.err().map(|error| error.kind()), Some(io::ErrorKind::InvalidData));
+
+        let member = Network::new(&security)?;
+        let _connection = member.dial(&listener.address.to_string())?;
+        assert!(matches!(master.events.recv(), Ok(Event::Accepted(_))));
+        assert!(
+            !master.events.try_iter().any(|event| matches!(event, Event::Accepted(_))),
+            "the stranger got in"
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn a_secret_alone_is_refused_off_loopback() -> Result<()> {
+        let handshake = Handshake::new(&Security::loopback()?)?;
+        assert!(handshake.allows(([0, 0, 0, 0], 0).into()).is_err());
+        Ok(handshake.allows(([127, 0, 0, 1], 0).into())?)
+    }
+}

@@ -9,7 +9,7 @@ pub(crate) mod recipients;
 mod role;
 mod state;
 
-pub use crate::placement::{Hosts, Workers};
+pub use crate::placement::{Hosts, Placement, Workers};
 pub use deployment::{Deployment, RoleId};
 pub use recipients::Recipients;
 pub use role::{Flow, Link, Role, Worker};
