@@ -157,9 +157,8 @@ def command_line(text: Path, tenfold: Path, runs: int) -> None:
     commands: list[Command] = [[PEERS / "plain-loop", "word-totals", text], [*wordcount, text], [*wordcount, "-"]]
     plain, ours, empty = medians([timed(command) for command in commands], runs)
     print(f"wordcount, 200 MB: {ours:.2f} s, {plain / ours:.1f}× the plain loop's {plain:.2f} s")
-    print(
-        f"its memory: {peak_megabytes([*wordcount, text]):.0f} MB; on 2 GB: {peak_megabytes([*wordcount, tenfold]):.0f} MB"
-    )
+    small, large = (peak_megabytes([*wordcount, file]) for file in (text, tenfold))
+    print(f"its memory: {small:.0f} MB; on 2 GB: {large:.0f} MB")
     print(f"an empty job: {empty * 1e3:.1f} ms")
     print(f"an idle job: {idle_percent([*wordcount, '-']):.2f}% of a core")
     print(f"latency: {run([PEERS / 'latency']).output}", end="")

@@ -9,9 +9,11 @@ mod fingerprint;
 mod frame;
 mod host;
 mod master;
+mod members;
 mod network;
 mod protocol;
 mod security;
+mod session;
 
 pub use credentials::Credentials;
 pub use host::{HostOptions, serve};

@@ -111,8 +111,8 @@ impl<T: Data> Batch<T> {
         }
     }
 
-    /// Empties the batch, showing `each` every run of values with the same
-    /// metadata, and its length. It must take that many from the iterator.
+    /// Empties the batch, run by run of values with the same metadata. `each` gets a run's length,
+    /// and must take that many.
     #[inline(always)]
     pub fn drain_runs(&mut self, mut each: impl FnMut(&Meta, usize, &mut Values<T>)) {
         let total = self.len();
@@ -197,8 +197,8 @@ impl<T> Values<'_, T> {
         &after[..count.min(after.len())]
     }
 
-    /// Hands the next `count` values to `each`. It stops early if
-    /// `is_ready` says no, and tells how many it took.
+    /// Hands the next `count` values to `each`. It stops early if `is_ready` says no, and tells how
+    /// many it took.
     #[inline(always)]
     pub fn take_while<C>(
         &mut self,
