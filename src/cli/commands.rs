@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Command};
+use pondskater_runtime::cluster::Expected;
 
 use super::options::{ProcessOptions, from_one_to};
 use super::registry::Registered;
@@ -75,8 +76,8 @@ pub struct Master {
     listen: String,
 
     /// How many hosts to wait for, or their names
-    #[arg(long, value_name = "N|NAME,..")]
-    hosts: String,
+    #[arg(long, value_name = "N|NAME,..", value_parser = expected_hosts)]
+    hosts: Expected,
 
     /// The file that `credentials` made
     #[arg(long, value_name = "FILE")]
@@ -89,16 +90,19 @@ pub struct Master {
 impl Master {
     pub fn cluster(self) -> Result<Cluster> {
         let credentials = Credentials::load(self.credentials)?;
-        let cluster = match self.hosts.parse() {
-            Ok(count) => Cluster::listening(self.listen, count, credentials),
-            Err(_) => Cluster::listening_for(
-                self.listen,
-                self.hosts.split(',').map(String::from).collect(),
-                credentials,
-            ),
+        let cluster = match self.hosts {
+            Expected::Count(count) => Cluster::listening(self.listen, count, credentials),
+            Expected::Names(names) => Cluster::listening_for(self.listen, names, credentials),
         };
         Ok(cluster.waiting(self.wait.wait))
     }
+}
+
+fn expected_hosts(text: &str) -> std::result::Result<Expected, String> {
+    let names = || Expected::Names(text.split(',').map(String::from).collect());
+    let expected = text.parse().map_or_else(|_| names(), Expected::Count);
+    expected.check().map_err(|error| error.to_string())?;
+    Ok(expected)
 }
 
 /// Runs workers for one master after another

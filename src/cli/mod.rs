@@ -7,9 +7,11 @@ mod registry;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+use pondskater_runtime::cluster::Rebuilt;
 use tracing_subscriber::filter::{EnvFilter, LevelFilter};
 
 use self::options::{ProcessOptions, RunOptions};
@@ -86,8 +88,9 @@ impl App {
     /// Runs workers for one master after another, as the `host` command does.
     pub fn serve(&self, options: &HostOptions) -> Result<()> {
         pondskater_runtime::cluster::serve(options, |arguments| {
-            let (workflow, options) = self.build(&self.parse(arguments)?)?;
-            Ok((workflow, options.settings()))
+            let matches = self.parse(arguments)?;
+            let (workflow, options) = self.build(&matches)?;
+            Ok(Rebuilt { workflow, settings: options.settings(), paths: paths_in(workflow_of(&matches)?.1) })
         })
     }
 
@@ -178,6 +181,16 @@ fn workflow_of(matches: &ArgMatches) -> Result<(&str, &ArgMatches)> {
         .subcommand()
         .and_then(|(_, command)| command.subcommand())
         .ok_or_else(|| Error::new("no workflow is named"))
+}
+
+/// The values of arguments that are typed as paths, and any others that name a file here.
+fn paths_in(arguments: &ArgMatches) -> Vec<PathBuf> {
+    let paths = |id: &clap::Id| {
+        let is_path = arguments.try_get_many::<PathBuf>(id.as_str()).is_ok();
+        let values = arguments.try_get_raw(id.as_str()).into_iter().flatten().flatten();
+        values.map(PathBuf::from).filter(move |path| is_path || path.is_file())
+    };
+    arguments.ids().flat_map(paths).collect()
 }
 
 fn read<A: FromArgMatches>(matches: &ArgMatches) -> Result<A> {

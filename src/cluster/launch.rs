@@ -93,7 +93,10 @@ impl Launched {
 impl Launcher for Launched {
     fn check(&mut self) -> Result<()> {
         self.processes.iter_mut().try_for_each(|(name, process)| match process.try_wait()? {
-            Some(status) => Err(Error::new(format!("host `{name}` ended before the job started ({status})"))),
+            Some(status) => Err(Error::new(format!("host `{name}` ended before the job started ({status})"))
+                .with_help(
+                    "see its output above; a program that calls `App::start` calls `serve_if_host` first",
+                )),
             None => Ok(()),
         })
     }

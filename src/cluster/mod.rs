@@ -15,7 +15,7 @@ use self::launch::Launched;
 pub(crate) use self::launch::orders_for_this_process;
 use self::ssh::Machines;
 use crate::graph::Workflow;
-use crate::{Error, Job, Result, Settings};
+use crate::{Job, Result, Settings};
 
 /// Where a job's hosts come from. Hand one to [`App::start`](crate::App::start).
 #[must_use]
@@ -36,8 +36,8 @@ enum Hosts {
 }
 
 impl Cluster {
-    /// The most hosts that a job may have. Each is connected to every other.
-    pub const MAX_HOSTS: usize = 256;
+    /// The most hosts that a job may have.
+    pub const MAX_HOSTS: usize = Expected::MOST;
 
     /// This many child processes on loopback, named `host-1` and up.
     pub fn processes(count: usize) -> Self {
@@ -109,9 +109,6 @@ impl Cluster {
             Hosts::OverSsh(machines) => (&*machines.master, names),
             Hosts::ByHand { address, expected } => (&**address, expected.clone()),
         };
-        if !(1..=Self::MAX_HOSTS).contains(&expected.count()) {
-            return Err(Error::new(format!("a cluster has 1 to {} hosts", Self::MAX_HOSTS)));
-        }
         let security =
             self.credentials.map_or_else(Security::loopback, |credentials| Ok(credentials.into()))?;
         let mut master = Master::listen(address, &security, expected, self.wait)?;

@@ -51,15 +51,6 @@ impl Machines {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || -> Outcome<Self> {
             let mut file: Self = toml::from_str(&std::fs::read_to_string(path)?)?;
-            for (at, machine) in file.machines.iter().enumerate() {
-                if file.machines[..at].iter().any(|earlier| earlier.name() == machine.name()) {
-                    return Err(format!(
-                        "two hosts are named `{}`; give each its own `name`",
-                        machine.name()
-                    )
-                    .into());
-                }
-            }
             match file.master.parse() {
                 Ok(IpAddr::V6(address)) => file.master = format!("[{address}]:0"),
                 _ if !file.master.contains(':') => file.master += ":0",

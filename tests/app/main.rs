@@ -12,6 +12,16 @@ struct One {
     argument: String,
 }
 
+#[derive(clap::Args)]
+struct Paths {
+    #[arg(short, default_value = "argument.txt")]
+    read: PathBuf,
+    #[arg(short, default_value = "-")]
+    write: PathBuf,
+    #[arg(short)]
+    folder: Option<PathBuf>,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 struct Sparse {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,8 +98,8 @@ fn main() -> std::process::ExitCode {
             workflow.source([1]).named(std::env::var("MOOD").unwrap_or("calm".into())).discard();
             Ok(workflow)
         })
-        .workflow("length", "Reads a file on every host", |One { argument }| {
-            Ok(workflow! { source([0], as: zero) ~> node(Length::new(argument.into())) ~> results(); zero ~> node(ListsAFile) })
+        .workflow("length", "Reads a file on every host", |Paths { read, write, .. }| {
+            Ok(workflow! { source([0], as: zero) ~> node(Length::new(read)) ~> json_lines(write); zero ~> node(ListsAFile) })
         })
         .main()
 }

@@ -172,17 +172,35 @@ fn a_host_with_another_plan_fails_the_job() {
 fn a_host_that_would_read_another_file_fails_the_job() {
     let (site, elsewhere) = (Site::new(APP), tempfile::tempdir().unwrap());
     let _host = Process::start(site.host_command("--name far --threads 1").current_dir(&elsewhere));
-    let run = |differing: &str| {
-        for name in ["argument.txt", "listed.txt"] {
-            std::fs::write(site.folder.path().join(name), "abc").unwrap();
-            std::fs::write(elsewhere.path().join(name), if name == differing { "abd" } else { "abc" })
+    let run = |differing: &str, arguments: &str| {
+        for (folder, is_host) in [(&site.folder, false), (&elsewhere, true)] {
+            std::fs::create_dir_all(folder.path().join("folder")).unwrap();
+            for name in ["argument.txt", "other.txt", "listed.txt", "folder/inner.txt"] {
+                std::fs::write(
+                    folder.path().join(name),
+                    if is_host && name == differing { "abd" } else { "abc" },
+                )
                 .unwrap();
+            }
         }
-        Process::start(site.master_command("--hosts 1 length argument.txt").current_dir(&site.folder))
+        if let Some(missing) = differing.strip_prefix("no ") {
+            std::fs::remove_file(elsewhere.path().join(missing)).unwrap();
+        }
+        Process::start(
+            site.master_command(&format!("--hosts 1 length {arguments}")).current_dir(&site.folder),
+        )
     };
-    run("argument.txt").fails_with("host `far`: its argument.txt differs from that of the master");
-    run("listed.txt").fails_with("host `far`: its listed.txt differs");
-    assert_eq!(run("none").succeeds(), "3\n");
+    run("argument.txt", "").fails_with("host `far`: its argument.txt differs from that of the master");
+    run("other.txt", "-rother.txt").fails_with("its other.txt differs");
+    run("folder/inner.txt", "-f folder").fails_with("its folder differs");
+    run("listed.txt", "").fails_with("its listed.txt differs");
+    run("no listed.txt", "").fails_with("it lacks listed.txt, which the master has");
+    assert_eq!(run("other.txt", "-f folder").succeeds(), "3\n");
+
+    // An output is the master's alone.
+    run("other.txt", "-w other.txt").succeeds();
+    let read = |folder: &TempDir| std::fs::read_to_string(folder.path().join("other.txt")).unwrap();
+    assert_eq!([read(&site.folder), read(&elsewhere)], ["3\n", "abd"]);
 }
 
 #[test]
@@ -190,7 +208,8 @@ fn other_credentials_neither_join_a_master_nor_give_a_host_work() {
     let (ours, mut theirs) = (Site::new("pondskater"), Site::new("pondskater"));
     theirs.address.clone_from(&ours.address);
     let mut host = theirs.host("");
-    ours.master(&format!("--hosts 1 --wait 3s {RUNNING}")).fails_with("only 0 of 1 hosts joined");
+    ours.master(&format!("--hosts 1 --wait 3s {RUNNING}"))
+        .fails_with("a caller from 127.0.0.1 did not have the credentials");
     assert!(
         host.is_running() && host.messages().contains("does not have this host's credentials"),
         "{}",

@@ -45,9 +45,13 @@ fn another_encoding_is_asked_for_and_then_read() {
 fn a_failure_and_a_wrong_call_have_their_own_status() {
     let (status, rows, errors) = pondskater(&["run", "wordcount", "absent.txt"]);
     assert!(status == 1 && rows.is_empty() && errors.contains("cannot read absent.txt"), "{errors}");
-    for wrong in
-        [&["run", "wordcount"][..], &["run", "wordcont"], &["run", "wordcount", "-", "--threads", "0"], &[]]
-    {
+    for wrong in [
+        &["run", "wordcount"][..],
+        &["run", "wordcont"],
+        &["master", "--listen=127.0.0.1:0", "--credentials=x", "--hosts=a,a", "wordcount", "-"],
+        &["run", "wordcount", "-", "--threads", "0"],
+        &[],
+    ] {
         assert_eq!(pondskater(wrong).0, 2, "{wrong:?}");
     }
 }

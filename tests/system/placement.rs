@@ -139,3 +139,9 @@ fn credit_holds_a_remote_source_back_and_a_stalled_channel_blocks_no_other() {
     assert_eq!(sorted(passed.take()), Vec::from_iter(0..500));
     assert!(MADE.load(SeqCst) < 100, "{MADE:?} were made");
 }
+
+#[test]
+fn a_node_that_is_tied_to_the_caller_cannot_be_confined() {
+    let error = workflow! { source([1], on: "gpu") ~> discard() }.run().unwrap_err();
+    assert!(error.to_string().starts_with("node `source`: it is tied to the caller"));
+}

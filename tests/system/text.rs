@@ -87,3 +87,18 @@ fn a_small_file_keeps_its_order() -> Result<()> {
     assert_eq!(got.take(), ["1", "2", "3"]);
     Ok(())
 }
+
+#[test]
+fn an_output_file_is_replaced_whole_or_not_at_all() -> Result<()> {
+    let (folder, path) = file("1\n2\n");
+    let double = |fails: bool| {
+        let double = move |line: String| if fails && line == "2" { panic!("midway") } else { line.repeat(2) };
+        workflow! { lines(&path) ~> map(double) ~> json_lines(&path) }.run()
+    };
+    assert!(double(true).is_err());
+    assert_eq!(std::fs::read_to_string(&path)?, "1\n2\n");
+    double(false)?;
+    assert_eq!(std::fs::read_to_string(&path)?, "\"11\"\n\"22\"\n");
+    wait_until("nothing else is left", || folder.path().read_dir().unwrap().count() == 1);
+    Ok(())
+}

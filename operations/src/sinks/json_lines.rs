@@ -1,24 +1,26 @@
-use std::io::Write;
+use std::path::PathBuf;
 
 use super::write::{Format, WriteChunks};
 use crate::prelude::*;
 
 workflow! {
     /// Writes each value as a line of JSON.
-    pub JsonLines<T: Data, W: Write + Send>(writer: W) {
+    pub JsonLines<T: Data>(path: PathBuf) {
         in value: T;
 
         value
             ~> node(Format::new(|value: &T, line: &mut Vec<u8>| Ok(serde_json::to_writer(line, value)?)))
-            ~> node(WriteChunks::new(writer), as: write);
+            ~> node(WriteChunks::new(path), as: write);
     }
 }
 
 /// The `json_lines` operator.
 pub trait JsonLinesExt: Upstream {
-    /// Writes each value as a line of JSON to `writer`, such as a file or [`StandardOutput`](super::StandardOutput).
-    fn json_lines<W: Write + Send + 'static>(&self, writer: W) -> Node<JsonLines<Self::Item, W>> {
-        self.node(JsonLines::new(writer))
+    /// Writes each value as a line of JSON to a file, or to standard output for `-`.
+    ///
+    /// The file appears, or is replaced, only when the input has ended.
+    fn json_lines(&self, path: impl Into<PathBuf>) -> Node<JsonLines<Self::Item>> {
+        self.node(JsonLines::new(path.into()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Operations that end a chain.
 
 mod collect;
+mod destination;
 mod for_each;
 mod json_lines;
 mod print;

@@ -1,7 +1,6 @@
 use std::fmt::Debug;
 use std::io::Write;
 
-use super::StandardOutput;
 use super::write::{Format, WriteChunks};
 use crate::prelude::*;
 
@@ -12,7 +11,7 @@ workflow! {
 
         value
             ~> node(Format::new(|value: &T, line: &mut Vec<u8>| Ok(write!(line, "{value:?}")?)))
-            ~> node(WriteChunks::new(StandardOutput), as: write);
+            ~> node(WriteChunks::new("-".into()), as: write);
     }
 }
 

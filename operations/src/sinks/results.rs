@@ -1,7 +1,6 @@
 use std::io::{self, IsTerminal};
 
 use super::JsonLinesExt;
-use super::StandardOutput;
 use super::table::Table;
 use crate::prelude::*;
 
@@ -19,7 +18,7 @@ trait Rows: Upstream {
         if io::stdout().is_terminal() {
             self.node(Table::new());
         } else {
-            self.json_lines(StandardOutput);
+            self.json_lines("-");
         }
     }
 }

@@ -1,12 +1,9 @@
 //! An aligned table on a terminal.
 
-use std::io::Write;
-
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::StandardOutput;
-use super::write::cannot_write;
+use super::destination::Destination;
 use crate::prelude::*;
 
 /// A wider cell pushes the rest of its own row aside, not every row.
@@ -29,7 +26,7 @@ defoperation! {
         fn flush() {
             let rows = resource().render();
             if !rows.is_empty() {
-                write!(StandardOutput, "{ERASE_LINE}{rows}").map_err(cannot_write)?;
+                Destination::open("-".as_ref())?.write(format!("{ERASE_LINE}{rows}").as_bytes())?;
             }
         }
     }

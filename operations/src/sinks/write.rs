@@ -1,11 +1,10 @@
 //! Writing values as lines: formatted where they arise, and written by one worker that may block.
 
-use std::io::{self, Write};
+use std::path::PathBuf;
 
-use parking_lot::Mutex;
 use serde_bytes::ByteBuf;
 
-use super::is_closed_output;
+use super::destination::Destination;
 use crate::prelude::*;
 
 const CHUNK_SIZE: usize = 64 << 10;
@@ -32,22 +31,23 @@ defoperation! {
         }
     }
 
-    pub(super) WriteChunks<W: Write + Send> {
+    pub(super) WriteChunks {
         in chunk: ByteBuf;
         strategy OwnThread;
         tied_to_caller;
-        config { writer: Mutex<W> }
+        config { path: PathBuf }
+        resource: Destination = Destination::open(&config().path)?;
 
-        fn conf(writer: W) -> Config {
-            Config { writer: Mutex::new(writer) }
+        fn files() -> Vec<PathBuf> {
+            vec![config().path.clone()]
         }
 
         fn react(chunk: ByteBuf) {
-            config().writer.lock().write_all(&chunk).map_err(cannot_write)?;
+            resource().write(&chunk)?;
         }
 
-        fn flush() {
-            config().writer.lock().flush().map_err(cannot_write)?;
+        fn finish() {
+            resource().complete()?;
         }
     }
 }
@@ -56,9 +56,4 @@ fn take_chunk(lines: &mut Vec<u8>) -> Option<ByteBuf> {
     let chunk = (!lines.is_empty()).then(|| ByteBuf::from(&lines[..]));
     lines.clear();
     chunk
-}
-
-pub(super) fn cannot_write(error: io::Error) -> Error {
-    let error = Error::new(error);
-    if is_closed_output(&error) { error } else { Error::new(format!("cannot write the output: {error}")) }
 }

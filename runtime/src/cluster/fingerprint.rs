@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use crate::plan::Layout;
 use crate::{Error, Result};
@@ -22,6 +23,22 @@ impl Digest {
         // On Linux this is the file that was started, even if it has been replaced since.
         let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         Self::of_file(&path)
+    }
+
+    /// That of a file, or of the names and contents in a folder; nothing if it is neither.
+    fn of_path(path: &Path) -> Result<Option<Self>> {
+        if !path.is_dir() {
+            return path.is_file().then(|| Self::of_file(path)).transpose();
+        }
+        let mut listing = Vec::new();
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(Error::new)?;
+            if entry.file_type().is_file() {
+                listing.extend(entry.path().as_os_str().as_encoded_bytes());
+                listing.extend(Self::of_file(entry.path())?.0);
+            }
+        }
+        Ok(Some(Self::of(&listing[..])?))
     }
 
     fn of_file(path: &Path) -> Result<Self> {
@@ -44,14 +61,13 @@ impl Digest {
 #[derive(Serialize, Deserialize)]
 pub struct Fingerprint {
     nodes: Vec<(String, Digest)>,
-    files: Vec<(OsString, Digest)>,
+    files: Vec<(OsString, Option<Digest>)>,
 }
 
 impl Fingerprint {
-    pub fn of_host(layout: &Layout, host: usize, arguments: &[OsString]) -> Result<Self> {
-        let files = files_read(layout, host, arguments).into_iter().filter(|path| path.is_file());
-        let files =
-            files.map(|path| Ok((path.clone().into(), Digest::of_file(&path)?))).collect::<Result<_>>()?;
+    pub fn of_host(layout: &Layout, host: usize, named: Vec<PathBuf>) -> Result<Self> {
+        let digest = |path: PathBuf| Digest::of_path(&path).map(|digest| (path.into(), digest));
+        let files = files_read(layout, host, named).into_iter().map(digest).collect::<Result<_>>()?;
         Ok(Self { nodes: nodes(layout)?, files })
     }
 }
@@ -73,10 +89,8 @@ fn nodes(layout: &Layout) -> Result<Vec<(String, Digest)>> {
 }
 
 /// The files that this host's nodes declare, and any that an argument names and no node declares.
-fn files_read(layout: &Layout, host: usize, arguments: &[OsString]) -> BTreeSet<PathBuf> {
-    let option_values =
-        arguments.iter().filter_map(|argument| Some(argument.to_str()?.split_once('=')?.1.into()));
-    let mut files: BTreeSet<_> = arguments.iter().map(PathBuf::from).chain(option_values).collect();
+fn files_read(layout: &Layout, host: usize, named: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    let mut files = BTreeSet::from_iter(named);
     for declared in layout.nodes.iter().flat_map(|node| &node.blueprint.files) {
         files.remove(declared);
     }
@@ -88,7 +102,7 @@ fn files_read(layout: &Layout, host: usize, arguments: &[OsString]) -> BTreeSet<
 /// The master's plan, and the first version of each file that it has heard of.
 pub struct Reference {
     nodes: Vec<(String, Digest)>,
-    files: BTreeMap<PathBuf, (String, Digest)>,
+    files: BTreeMap<PathBuf, (String, Option<Digest>)>,
 }
 
 impl Reference {
@@ -109,17 +123,22 @@ impl Reference {
         for (path, digest) in files {
             let path = PathBuf::from(path);
             if !self.files.contains_key(&path) {
-                let first = if path.is_file() {
-                    ("the master".to_owned(), Digest::of_file(&path)?)
-                } else {
-                    (format!("host `{host}`"), digest.clone())
+                let first = match Digest::of_path(&path)? {
+                    None => (format!("host `{host}`"), digest.clone()),
+                    own => ("the master".to_owned(), own),
                 };
                 self.files.insert(path.clone(), first);
             }
             let (owner, first) = &self.files[&path];
             if *first != digest {
-                return Err(Error::new(format!("its {} differs from that of {owner}", path.display()))
-                    .with_help("give every host the same copy"));
+                let path = path.display();
+                let how = match (first, digest) {
+                    (_, None) => format!("it lacks {path}, which {owner} has"),
+                    (None, _) => format!("it has {path}, which {owner} lacks"),
+                    _ => format!("its {path} differs from that of {owner}"),
+                };
+                let help = "give every host the same copy, or list it in `files` of the nodes that use it";
+                return Err(Error::new(how).with_help(help));
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -51,13 +52,20 @@ impl HostOptions {
     }
 }
 
+/// A job as a host builds it from the master's arguments.
+pub struct Rebuilt {
+    /// The workflow.
+    pub workflow: Workflow,
+    /// Its settings.
+    pub settings: Settings,
+    /// The files and folders that the arguments name.
+    pub paths: Vec<PathBuf>,
+}
+
 /// Serves one master after another, building each job from its arguments with `build`.
 ///
 /// It fails if a master turns it away. A job's own failure is the master's to report.
-pub fn serve(
-    options: &HostOptions,
-    build: impl Fn(&[OsString]) -> Result<(Workflow, Settings)>,
-) -> Result<()> {
+pub fn serve(options: &HostOptions, build: impl Fn(&[OsString]) -> Result<Rebuilt>) -> Result<()> {
     let _span = tracing::error_span!("host", name = options.name).entered();
     let (network, binary) = (Network::new(&options.security)?, Digest::of_binary()?);
     let fixed = options.listen.as_deref().map(|address| network.listen(address)).transpose()?;

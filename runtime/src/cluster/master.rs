@@ -26,8 +26,23 @@ pub enum Expected {
 }
 
 impl Expected {
-    /// How many they are.
-    pub fn count(&self) -> usize {
+    /// The most hosts that a job may have. Each is connected to every other.
+    pub const MOST: usize = 256;
+
+    /// Fails if no hosts could ever meet it.
+    pub fn check(&self) -> Result<()> {
+        if !(1..=Self::MOST).contains(&self.count()) {
+            return Err(Error::new(format!("a cluster has 1 to {} hosts", Self::MOST)));
+        }
+        let Self::Names(names) = self else { return Ok(()) };
+        let is_taken = |&(at, name): &(usize, &String)| name == MASTER || names[..at].contains(name);
+        let taken = names.iter().enumerate().find(is_taken);
+        taken.map_or(Ok(()), |(_, name)| {
+            Err(Error::new(format!("two processes are named `{name}`; give each host its own name")))
+        })
+    }
+
+    fn count(&self) -> usize {
         match self {
             Self::Count(count) => *count,
             Self::Names(names) => names.len(),
@@ -54,6 +69,7 @@ pub struct Master {
 impl Master {
     /// Listens on `address` for hosts, for at most `wait` once the job is started.
     pub fn listen(address: &str, security: &Security, expected: Expected, wait: Duration) -> Result<Self> {
+        expected.check()?;
         let network = Network::new(security)?;
         Ok(Self { listener: network.listen(address)?, network, expected, wait, host_threads: None })
     }
@@ -163,6 +179,11 @@ impl Master {
             vec![format!("only {} of {wanted} hosts joined within {:?}", joined.len(), self.wait)];
         facts.extend((!names.is_empty()).then(|| format!("{label}: {names}")));
         facts.extend_from_slice(refusals);
+        facts.extend(
+            self.network
+                .last_unproven()
+                .map(|from| format!("a caller from {from} did not have the credentials")),
+        );
         Error::new(facts.join("; ")).with_help(format!(
             "hosts need the same credentials and must reach {}; --wait gives them longer",
             self.address()

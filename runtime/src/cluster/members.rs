@@ -119,6 +119,10 @@ impl Members {
             match self.network.events.recv().map_err(Error::new)? {
                 Event::Heard(id, message) => match (name(id), message) {
                     (Some(host), Message::Failed(report)) => return Err(report.into_error().on_host(host)),
+                    (Some(witness), Message::LostPeer { host, why }) => {
+                        let host = self.members.get(host.wrapping_sub(1)).ok_or_else(out_of_turn)?;
+                        return Err(lost(&host.hello.name, &format!("{why}, says host `{witness}`")));
+                    }
                     (Some(host), message) => return Ok(Some((host, message))),
                     (None, _) => {}
                 },

@@ -16,7 +16,7 @@ mod security;
 mod session;
 
 pub use credentials::Credentials;
-pub use host::{HostOptions, serve};
+pub use host::{HostOptions, Rebuilt, serve};
 pub use master::{Expected, Launcher, Master};
 pub use security::Security;
 

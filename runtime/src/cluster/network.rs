@@ -3,11 +3,12 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::net::SocketAddr;
-use std::sync::mpsc;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -41,6 +42,7 @@ struct Door {
     handshake: Handshake,
     events: mpsc::Sender<Event>,
     connections: TaskTracker,
+    last_unproven: Arc<Mutex<Option<IpAddr>>>,
 }
 
 /// Dropping it stops the listening.
@@ -53,8 +55,12 @@ impl Network {
     pub fn new(security: &Security) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ((sender, events), (stop, stopped)) = (mpsc::channel(), oneshot::channel());
-        let door =
-            Door { handshake: Handshake::new(security)?, events: sender, connections: TaskTracker::new() };
+        let door = Door {
+            handshake: Handshake::new(security)?,
+            events: sender,
+            connections: TaskTracker::new(),
+            last_unproven: Arc::default(),
+        };
         let (handle, connections) = (runtime.handle().clone(), door.connections.clone());
         let thread = std::thread::Builder::new().name("pondskater-net".into()).spawn(move || {
             runtime.block_on(async {
@@ -65,6 +71,11 @@ impl Network {
             runtime.shutdown_background();
         })?;
         Ok(Self { events, door, runtime: handle, thread: Some((stop, thread)) })
+    }
+
+    /// Where the last connection came from that failed its handshake.
+    pub fn last_unproven(&self) -> Option<IpAddr> {
+        *self.door.last_unproven.lock()
     }
 
     /// A way for other threads to add events.
@@ -150,7 +161,10 @@ impl Door {
                         let _ = door.events.send(Event::Accepted(connection));
                         door.connections.spawn(carry);
                     }
-                    Err(why) => tracing::info!("dropped a connection from {from}: {why}"),
+                    Err(why) => {
+                        tracing::info!("dropped a connection from {from}: {why}");
+                        *door.last_unproven.lock() = Some(from.ip());
+                    }
                 }
             });
             unproven.push_back(handshake.abort_handle());

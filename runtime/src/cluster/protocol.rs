@@ -31,6 +31,11 @@ pub enum Message {
     /// All of a host's workers have ended.
     Finished,
     Failed(Report),
+    /// A host has lost its connection to the one with this number.
+    LostPeer {
+        host: usize,
+        why: String,
+    },
     /// The job is over, with this failure if it had one.
     End(Option<String>),
 }

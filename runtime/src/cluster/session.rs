@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use super::Rebuilt;
 use super::connection::{Connection, ConnectionId, Event};
 use super::fingerprint::Fingerprint;
-use super::lost;
 use super::network::Network;
 use super::protocol::{Assignment, Message};
 use crate::execution::fiber::Clock;
 use crate::execution::task;
-use crate::graph::Workflow;
 use crate::job::{Shared, Supervisor};
 use crate::placement::Topology;
 use crate::plan::{Layout, Share};
 use crate::{Error, Job, Result, Settings};
 
-type Build<'a> = &'a dyn Fn(&[OsString]) -> Result<(Workflow, Settings)>;
+type Build<'a> = &'a dyn Fn(&[OsString]) -> Result<Rebuilt>;
 
 pub struct Session<'a> {
     network: &'a Network,
@@ -37,6 +36,7 @@ pub enum Ending {
 enum Interruption {
     Ended(Ending),
     Failed(Error),
+    LostPeer(usize, String),
 }
 
 impl From<Error> for Interruption {
@@ -61,6 +61,7 @@ impl<'a> Session<'a> {
         let report = match self.work(build) {
             Ok(()) => Message::Finished,
             Err(Interruption::Failed(error)) => Message::Failed(error.into()),
+            Err(Interruption::LostPeer(host, why)) => Message::LostPeer { host, why },
             Err(Interruption::Ended(ending)) => return ending,
         };
         self.master.say(&report);
@@ -89,14 +90,16 @@ impl<'a> Session<'a> {
             self.peers.insert(peer, connection);
         }
 
-        let (workflow, mut settings) = task::catching(|| build(&arguments)).flatten()?;
+        let Rebuilt { workflow, mut settings, paths } = task::catching(|| build(&arguments)).flatten()?;
         let topology = Topology::new(
             &Settings::on_threads(master_threads),
             hosts.iter().map(|(host, _)| host.clone()).collect(),
         );
         settings.threads = topology.hosts[number].threads;
-        let layout = Layout::new(workflow.into_nodes()?, &settings, topology)?;
-        let fingerprint = Fingerprint::of_host(&layout, number, &arguments)?;
+        let help = "`conf` runs on every host; open what only a node's own hosts have in its `resource`";
+        let layout = Layout::new(workflow.into_nodes()?, &settings, topology)
+            .map_err(|error| error.with_help(help))?;
+        let fingerprint = Fingerprint::of_host(&layout, number, paths)?;
         while self.peers.len() + 1 < hosts.len() {
             self.next()?;
         }
@@ -134,7 +137,7 @@ impl<'a> Session<'a> {
             Event::Lost(id, why) if id == self.master.id => {
                 return over(generation.map(|_| format!("lost the master: {why}")));
             }
-            Event::Lost(id, why) => self.lose(id, &why)?,
+            Event::Lost(id, why) => self.lose(id, why)?,
             Event::Accepted(connection) => self.strangers.push((connection, None)),
             Event::Heard(id, Message::Greet { generation, host }) => {
                 if let Some((_, greeting)) = self.strangers.iter_mut().find(|(stranger, _)| stranger.id == id)
@@ -163,11 +166,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn lose(&mut self, id: ConnectionId, why: &str) -> Result<()> {
+    fn lose(&mut self, id: ConnectionId, why: String) -> std::result::Result<(), Interruption> {
         self.strangers.retain(|(stranger, _)| stranger.id != id);
-        match self.peers.iter().find(|(_, peer)| peer.id == id).zip(self.assignment.as_ref()) {
-            Some(((&peer, _), assignment)) => Err(lost(&assignment.hosts[peer - 1].0.name, why)),
-            None => Ok(()),
-        }
+        let peer = self.peers.iter().find(|(_, peer)| peer.id == id);
+        peer.map_or(Ok(()), |(&host, _)| Err(Interruption::LostPeer(host, why)))
     }
 }

@@ -7,7 +7,7 @@ use std::fmt::Display;
 
 use bincode::config::{self, Configuration, Fixint, LittleEndian};
 use bincode::enc::write::Writer;
-use bincode::error::EncodeError;
+use bincode::error::{DecodeError, EncodeError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -57,7 +57,11 @@ fn encode_as<T>(whole: &impl Serialize, likely_size: usize) -> Result<Vec<u8>> {
 
 fn decode_as<T, Whole: DeserializeOwned>(bytes: &[u8]) -> Result<Whole> {
     let format = FORMAT.with_limit::<{ 4 * LARGEST_VALUE }>();
-    match bincode::serde::borrow_decode_from_slice(bytes, format).map_err(|why| refuse::<T>(&why))? {
+    let explain = |why| match why {
+        DecodeError::Serde(_) => refuse::<T>(&"it can only be read from a format that describes itself"),
+        why => refuse::<T>(&why),
+    };
+    match bincode::serde::borrow_decode_from_slice(bytes, format).map_err(explain)? {
         (whole, read) if read == bytes.len() => Ok(whole),
         _ => Err(refuse::<T>(&"it reads back less than it wrote")),
     }

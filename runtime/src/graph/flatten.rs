@@ -43,9 +43,16 @@ pub fn flatten(mut sketch: Sketch) -> Result<Vec<FlatNode>> {
     }
     let names = names(&sketch)?;
     check_wired(&sketch, &names)?;
-    for id in 0..sketch.nodes.len() {
+    for (id, name) in names.iter().enumerate() {
         let inherited = sketch.nodes[id].parent.map(|parent| sketch.nodes[parent].hosts.clone());
-        sketch.nodes[id].hosts.extend(inherited.into_iter().flatten());
+        let node = &mut sketch.nodes[id];
+        if !node.deploy.as_ref().is_some_and(|deploy| deploy.tied_to_caller) {
+            node.hosts.extend(inherited.into_iter().flatten());
+        } else if !node.hosts.is_empty() {
+            return Err(
+                Error::new("it is tied to the caller, so `on:` cannot move it to a host").in_node(name)
+            );
+        }
     }
 
     let mut flat: Vec<FlatNode> = Vec::new();

@@ -48,7 +48,8 @@ impl<C: Ports> Node<C> {
         self
     }
 
-    /// Confines the node to the hosts with this tag. What is tied to the caller stays in the master.
+    /// Confines the node to the hosts with this tag. In a nested workflow, what is tied to the caller
+    /// stays in the master.
     pub fn on(self, tag: &str) -> Self {
         self.workflow.0.borrow_mut().nodes[self.id].hosts.push(Hosts::tagged(tag));
         self

@@ -73,6 +73,7 @@ type Hook = dyn FnOnce(Box<dyn Any>, usize) -> Outcome<Blueprint>;
 pub struct Deploy {
     operation: Box<dyn Any>,
     pub strategy: String,
+    pub tied_to_caller: bool,
     hook: Box<Hook>,
 }
 
@@ -83,7 +84,12 @@ impl Deploy {
             strategy.deploy(&mut node);
             Ok(node.blueprint)
         };
-        Self { operation: Box::new(operation), strategy: short_name::<S>(), hook: Box::new(hook) }
+        Self {
+            operation: Box::new(operation),
+            strategy: short_name::<S>(),
+            tied_to_caller: Op::TIED_TO_CALLER,
+            hook: Box::new(hook),
+        }
     }
 
     pub fn with<Op: Operation>(self, strategy: impl Strategy<Op>) -> Self {
