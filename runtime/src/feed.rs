@@ -18,7 +18,7 @@ use crate::{Error, Outcome, Result, Settings};
 pub fn feed<T: Data>() -> (Feeder<T>, Feed<T>) {
     let Settings { batch_size, channel_size, .. } = Settings::on_threads(1);
     let inbox = Inbox::new(batch_size, channel_size);
-    let end = SendingEnd { sender: inbox.sender(), batch: Batch::default() };
+    let end = SendingEnd { sender: inbox.sender(true), batch: Batch::default() };
     let feeder = Feeder { end: Arc::new(end.into()), abandoned: Arc::default() };
     let open = OpenFeed { receiver: inbox.receiver(1), abandoned: feeder.abandoned.clone() };
     (feeder, Feed(Arc::new(Mutex::new(Some(open)))))

@@ -103,10 +103,10 @@ impl<T: Data> Batch<T> {
     pub fn set_meta(&mut self, meta: &Meta) {
         let next = self.len();
         if let Some((_, unused)) = self.changes.pop_if(|(from, _)| *from == next) {
-            self.meta_bytes -= codec::weigh(&unused);
+            self.meta_bytes -= unused.weight();
         }
         if !self.changes.last().map_or(meta.is_empty(), |(_, current)| current.is(meta)) {
-            self.meta_bytes += codec::weigh(meta);
+            self.meta_bytes += meta.weight();
             self.changes.push((next, meta.clone()));
         }
     }
@@ -160,9 +160,10 @@ impl<T: Data> Batch<T> {
         self.push(token.value);
     }
 
-    /// Starts to fetch what the values own on the heap, which another core may have written.
+    /// Starts to fetch what the values own on the heap, which another core may have written. The
+    /// processor does that by itself for large ones.
     pub fn prefetch_contents(&self) {
-        if Self::OWNS_MEMORY {
+        if Self::OWNS_MEMORY && self.owned_bytes <= 128 * self.len() {
             self.values.iter().for_each(|value| codec::visit_bytes(value, |bytes| prefetch_index(bytes, 0)));
         }
     }

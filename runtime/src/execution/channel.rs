@@ -9,6 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::batch::Batch;
 use super::exchange::{Arrivals, Refund};
+use super::pace::Gathering;
 use super::task;
 use crate::token::Data;
 
@@ -27,6 +28,8 @@ struct Lane<T> {
     /// Emptied batches, on their way back to the sender.
     spares: Vec<Batch<T>>,
     waiting_sender: Option<Waker>,
+    /// Whether its sender hands over each token on its own.
+    eager: bool,
     /// For a sender in another process, the way to give it credit again.
     refund: Option<Refund>,
 }
@@ -56,23 +59,24 @@ impl<T: Data> Inbox<T> {
         Arc::new(Self { state: Mutex::new(lanes), batch_size, lane_size })
     }
 
-    /// Opens a lane.
-    pub fn sender(self: &Arc<Self>) -> Sender<T> {
-        self.open_lane(None)
+    /// Opens a lane. An `eager` sender hands over each token on its own.
+    pub fn sender(self: &Arc<Self>, eager: bool) -> Sender<T> {
+        self.open_lane(eager, None)
     }
 
     /// Opens a lane for a sender in another process.
     pub fn remote_sender(self: &Arc<Self>, refund: Refund) -> Box<dyn Arrivals> {
-        Box::new(self.open_lane(Some(refund)))
+        Box::new(self.open_lane(false, Some(refund)))
     }
 
-    fn open_lane(self: &Arc<Self>, refund: Option<Refund>) -> Sender<T> {
+    fn open_lane(self: &Arc<Self>, eager: bool, refund: Option<Refund>) -> Sender<T> {
         let lanes = &mut self.state.lock().lanes;
         lanes.push(Lane {
             messages: VecDeque::new(),
             bytes: 0,
             spares: Vec::new(),
             waiting_sender: None,
+            eager,
             refund,
         });
         Sender { inbox: self.clone(), lane: lanes.len() - 1 }
@@ -80,7 +84,13 @@ impl<T: Data> Inbox<T> {
 
     /// The receiving end, which ends once this many senders have.
     pub fn receiver(self: &Arc<Self>, senders: usize) -> Receiver<T> {
-        Receiver { inbox: self.clone(), open_lanes: senders, batch: Batch::default(), lane: None }
+        Receiver {
+            inbox: self.clone(),
+            open_lanes: senders,
+            batch: Batch::default(),
+            lane: None,
+            gathering: Gathering::new(),
+        }
     }
 }
 
@@ -158,11 +168,13 @@ pub struct Receiver<T> {
     /// The batch that was received last, and the lane to which it goes back.
     batch: Batch<T>,
     lane: Option<usize>,
+    gathering: Gathering,
 }
 
 impl<T: Data> Receiver<T> {
     /// Takes a batch from the lane whose turn it is. The caller empties it.
     pub fn receive(&mut self) -> Received<'_, T> {
+        self.gathering.pause();
         let mut state = self.inbox.state.lock();
         if let Some(lane) = self.lane.take() {
             state.lanes[lane].spares.push(std::mem::take(&mut self.batch));
@@ -184,10 +196,14 @@ impl<T: Data> Receiver<T> {
                 }
                 Message::Tokens(batch) => {
                     lane.bytes -= batch.bytes();
+                    let snatched = lane.eager && ready.is_empty();
                     // Waking a sender costs a system call, so it waits until there is real room.
                     let sender = lane.waiting_sender.take_if(|_| lane.bytes <= self.inbox.lane_size / 2);
                     drop(state);
                     sender.into_iter().for_each(Waker::wake);
+                    if snatched {
+                        self.gathering.took(batch.len());
+                    }
                     batch.prefetch_contents();
                     (self.batch, self.lane) = (batch, Some(turn));
                     return Received::Tokens(&mut self.batch);

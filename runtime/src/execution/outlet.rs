@@ -3,7 +3,7 @@
 use super::batch::Batch;
 use super::inlet::{AnyInlet, Inlet, Signal};
 use super::pace::Pace;
-use super::{fiber, task};
+use super::task;
 use crate::Error;
 use crate::token::{Data, Meta};
 
@@ -80,7 +80,6 @@ impl<T: Data> Outlet<T> {
         }
         self.batch.set_meta(&self.meta);
         if tokens > 0 {
-            fiber::share_thread();
             self.pace.lap(tokens);
         }
         self.batch.set_room(self.pace.tokens());

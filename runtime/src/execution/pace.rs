@@ -1,6 +1,6 @@
 //! Keeps batching from delaying tokens, by timing it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::fiber;
 
@@ -28,11 +28,14 @@ impl Pace {
 
     /// Notes that `handled` tokens took the time since the last lap.
     pub fn lap(&mut self, handled: usize) {
+        if self.most == 1 {
+            return;
+        }
         let now = fiber::busy_time();
         let taken = now.saturating_sub(std::mem::replace(&mut self.lap_start, now));
-        let fitting = handled as u128 * Self::LAP.as_nanos() / taken.as_nanos().max(1);
+        let fitting = handled as u64 * Self::LAP.as_nanos() as u64 / (taken.as_nanos() as u64).max(1);
         // A power of two, so that small changes in timing do not resize the batch.
-        self.tokens = (1 << fitting.clamp(1, self.tokens as u128 * 2).ilog2()).min(self.most);
+        self.tokens = (1 << fitting.clamp(1, self.tokens as u64 * 2).ilog2()).min(self.most);
     }
 }
 
@@ -53,5 +56,38 @@ impl Linger {
             self.since = now;
         }
         over
+    }
+}
+
+/// Keeps a receiver from snatching tokens one by one from a sender that hands them over so.
+///
+/// Each snatch takes the channel's memory away from the sender's core, which then sends at a fifth
+/// of its speed. So while tokens come at over a million a second, the receiver lets them gather.
+pub struct Gathering {
+    last_taken: Instant,
+    until: Option<Instant>,
+}
+
+impl Gathering {
+    const PAUSE: Duration = Duration::from_micros(40);
+
+    pub fn new() -> Self {
+        Self { last_taken: Instant::now(), until: None }
+    }
+
+    /// Notes that a batch of this many tokens was all that the sender had.
+    pub fn took(&mut self, tokens: usize) {
+        let now = Instant::now();
+        let is_fast =
+            now - std::mem::replace(&mut self.last_taken, now) < Duration::from_micros(tokens as u64);
+        self.until = is_fast.then(|| now + Self::PAUSE);
+    }
+
+    /// It is far shorter than any sleep, so the thread runs its other workers or spins.
+    pub fn pause(&mut self) {
+        let Some(until) = self.until.take() else { return };
+        while Instant::now() < until {
+            fiber::share_thread();
+        }
     }
 }

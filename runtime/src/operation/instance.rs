@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Operation;
+use crate::execution::fiber;
 use crate::execution::outlet::{Outlet, Outlets, Wiring};
 use crate::job::Shared;
 use crate::token::{Data, Meta};
@@ -140,5 +141,6 @@ impl<O: Outlets> Emitter<O> {
     #[cold]
     fn pass_on(&mut self) {
         self.0.pass_on();
+        fiber::share_thread();
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::Outcome;
 use crate::execution::channel::Inbox;
 use crate::execution::exchange::{Arrivals, Refund, RemoteSender};
+use crate::execution::fiber::Clock;
 use crate::execution::inlet::AnyInlet;
 use crate::execution::outlet::{Outlet, Wiring};
 use crate::execution::stage::Stage;
@@ -140,7 +141,9 @@ impl LinkPlan {
     ) -> Self {
         let connect = move |label, recipients: Vec<Recipient>, job: &Shared, eager| {
             let way = |recipient| match recipient {
-                Recipient::Local(inbox) => Way::Local(typed::<T>(inbox).sender()),
+                Recipient::Local(inbox) => {
+                    Way::Local(typed::<T>(inbox).sender(eager && job.clock == Clock::Real))
+                }
                 Recipient::Remote(sender) => Way::Remote(sender),
             };
             let ways = recipients.into_iter().map(way).collect();

@@ -2,6 +2,7 @@
 
 use super::StateKind;
 use crate::Outcome;
+use crate::execution::fiber;
 use crate::execution::inlet::Signal;
 use crate::execution::outlet::{Outlet, Outlets};
 use crate::operation::{Instance, Operation};
@@ -75,6 +76,7 @@ impl<T: Data> Link<T> {
         self.0.push(value);
         if self.0.is_full() {
             self.0.pass_on();
+            fiber::share_thread();
         }
     }
 }

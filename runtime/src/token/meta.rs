@@ -1,32 +1,40 @@
 //! Metadata: values under string keys that travel beside a token's value.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Text;
+
 /// A token's metadata. It is immutable, and cheap to clone.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Meta(Option<Arc<BTreeMap<String, MetaValue>>>);
+pub struct Meta(Option<Arc<[Entry]>>);
+
+/// They are few, so a list in key order is smaller and quicker than a map.
+type Entry = (Text, MetaValue);
 
 impl Meta {
     /// The entry under `key`.
     pub fn get(&self, key: &str) -> Option<&MetaValue> {
-        self.0.as_ref()?.get(key)
+        self.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
     }
 
     /// This metadata with one more entry, which replaces any under the same key.
     #[must_use]
     pub fn with(&self, key: &str, value: impl Into<MetaValue>) -> Self {
-        let mut entries = self.0.as_deref().cloned().unwrap_or_default();
-        entries.insert(key.to_owned(), value.into());
-        Self(Some(Arc::new(entries)))
+        let entries = self.entries();
+        let before = entries.partition_point(|(name, _)| name.as_str() < key);
+        let after = entries.partition_point(|(name, _)| name.as_str() <= key);
+        let new = [(key.into(), value.into())];
+        Self(Some(
+            entries[..before].iter().cloned().chain(new).chain(entries[after..].iter().cloned()).collect(),
+        ))
     }
 
     /// The entries, in key order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &MetaValue)> {
-        self.0.iter().flat_map(|entries| entries.iter()).map(|(key, value)| (key.as_str(), value))
+        self.entries().iter().map(|(key, value)| (key.as_str(), value))
     }
 
     /// Whether there are no entries.
@@ -35,10 +43,21 @@ impl Meta {
         self.0.is_none()
     }
 
+    fn entries(&self) -> &[Entry] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    /// About how much memory it holds.
+    pub(crate) fn weight(&self) -> usize {
+        let contents =
+            |value: &MetaValue| value.as_str().map(str::as_bytes).or(value.as_bytes()).map_or(0, <[u8]>::len);
+        self.iter().map(|(key, value)| size_of::<Entry>() + key.len() + contents(value)).sum()
+    }
+
     /// Whether both are clones of one original.
     #[inline]
     pub(crate) fn is(&self, other: &Self) -> bool {
-        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+        std::ptr::eq(self.entries(), other.entries()) || self.is_empty() && other.is_empty()
     }
 }
 
