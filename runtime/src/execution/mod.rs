@@ -4,6 +4,7 @@ pub mod batch;
 pub mod channel;
 pub mod exchange;
 pub mod fiber;
+pub mod hot_loop;
 pub mod inlet;
 pub mod outlet;
 pub mod pace;

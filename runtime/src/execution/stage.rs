@@ -2,10 +2,10 @@
 
 use super::batch::{Batch, Values};
 use super::channel::{Received, Receiver};
-use super::fiber;
 use super::inlet::{Inlet, Signal};
 use super::pace::{Linger, Pace};
 use super::task::{self, Label};
+use super::{fiber, hot_loop};
 use crate::Outcome;
 use crate::operation::Operation;
 use crate::strategy::{Flow, Role, Worker};
@@ -66,39 +66,55 @@ fn look_up<Op: Operation, R: Role<Op>>(worker: &mut Worker<Op, R>, linger: &mut 
     fiber::share_thread();
 }
 
-/// The hot loop. It stands alone so that the compiler knows that its arguments do not overlap.
-#[inline(never)]
+/// Processes up to `count` values, while the outlets have room, and tells how many.
+#[inline(always)]
 fn process<Op: Operation, R: Role<Op>>(
     role: &mut R,
     worker: &mut Worker<Op, R>,
     values: &mut Values<R::In>,
     count: usize,
 ) -> Outcome<usize> {
-    values.take_while(
-        count,
+    hot_loop::run::<R::In, _, _, _, _>(
+        role,
         worker,
-        Worker::has_room,
+        values,
         #[inline(always)]
-        |worker, value| role.process(value, worker),
+        move |role, worker, values| {
+            values.take_while(
+                count,
+                worker,
+                Worker::has_room,
+                #[inline(always)]
+                |worker, value| role.process(value, worker),
+            )
+        },
     )
 }
 
-/// A source's hot loop.
-#[inline(never)]
+/// Has a source take up to `count` items, while the outlets have room.
+#[inline(always)]
 fn produce<Op: Operation, R: Role<Op>>(
     role: &mut R,
     worker: &mut Worker<Op, R>,
     count: usize,
 ) -> Outcome<Flow> {
-    for _ in 0..count {
-        if !worker.has_room() {
-            break;
-        }
-        if role.produce(worker)? == Flow::Ended {
-            return Ok(Flow::Ended);
-        }
-    }
-    Ok(Flow::More)
+    hot_loop::run::<R::In, _, _, _, _>(
+        role,
+        worker,
+        &mut (),
+        #[inline(always)]
+        move |role, worker, ()| {
+            for _ in 0..count {
+                if !worker.has_room() {
+                    break;
+                }
+                if role.produce(worker)? == Flow::Ended {
+                    return Ok(Flow::Ended);
+                }
+            }
+            Ok(Flow::More)
+        },
+    )
 }
 
 impl<Op: Operation, R: Role<Op>> Inlet<R::In> for Stage<Op, R> {

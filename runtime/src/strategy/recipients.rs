@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use crate::execution::batch::{Batch, Values};
+use crate::execution::batch::Batch;
 use crate::execution::channel::Sender;
 use crate::execution::exchange::RemoteSender;
 use crate::execution::fiber::{self, Clock};
+use crate::execution::hot_loop;
 use crate::execution::inlet::{self, Inlet, Signal};
 use crate::execution::pace::Linger;
 use crate::execution::task::{self, Label};
@@ -154,21 +155,6 @@ impl<T: Data, D> Delivery<T, D> {
     }
 }
 
-/// The hot loop. It stands alone so that the compiler knows that its arguments do not overlap.
-#[inline(never)]
-fn deliver_each<T>(
-    deliver: &mut impl FnMut(T, &mut Recipients<T>),
-    recipients: &mut Recipients<T>,
-    values: &mut Values<T>,
-    count: usize,
-) {
-    values.take(
-        count,
-        #[inline(always)]
-        |value| deliver(value, recipients),
-    );
-}
-
 impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
     fn accept(&mut self, batch: &mut Batch<T>) {
         let Self { label, deliver, recipients, eager, linger } = self;
@@ -176,7 +162,19 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
             recipients.uses_meta |= batch.has_meta();
             batch.drain_runs(|meta, count, values| {
                 recipients.meta = meta.clone();
-                deliver_each(deliver, recipients, values, count);
+                hot_loop::run::<T, _, _, _, _>(
+                    deliver,
+                    recipients,
+                    values,
+                    #[inline(always)]
+                    move |deliver, recipients, values| {
+                        values.take(
+                            count,
+                            #[inline(always)]
+                            |value| deliver(value, recipients),
+                        );
+                    },
+                );
             });
             if *eager || linger.is_over() {
                 recipients.send_batches();
