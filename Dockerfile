@@ -1,5 +1,5 @@
 # The `pondskater` binary. For your own application, change the two lines that name it.
-FROM rust:1-bookworm AS build
+FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN cargo build --release --locked --bin pondskater

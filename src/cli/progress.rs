@@ -19,11 +19,12 @@ pub fn show_until_it_ends(job: &Job) {
         Some(_) => "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
         // It would overwrite what the user types.
         None if io::stdin().is_terminal() => return,
-        None => "{spinner} {decimal_bytes} read",
+        None => "{spinner} {decimal_bytes} read; still open: {msg}",
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
     let bar = ProgressBar::no_length().with_style(style);
     while !job.ends_within(REDRAW) {
+        bar.set_message(job.progress().open_sources().join(", "));
         bar.update(|state| {
             state.set_len(job.progress().total().unwrap_or(0));
             state.set_pos(job.progress().read());

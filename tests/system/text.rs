@@ -102,3 +102,53 @@ fn an_output_file_is_replaced_whole_or_not_at_all() -> Result<()> {
     wait_until("nothing else is left", || folder.path().read_dir().unwrap().count() == 1);
     Ok(())
 }
+
+fn words_of(path: PathBuf) -> Result<Vec<Text>> {
+    let got = Collector::new();
+    workflow! { words(path) ~> collect(&got) }.run_with(Settings::on_threads(1))?;
+    Ok(got.take())
+}
+
+#[test]
+fn folders_and_patterns_give_each_file_once_in_name_order() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let at = |name| folder.path().join(name);
+    std::fs::create_dir(at("inner"))?;
+    for (name, text) in
+        [("b.txt", "b"), ("a.txt", "a"), ("inner/c.txt", "c"), ("z[1].log", "z"), (".hidden.txt", "no")]
+    {
+        std::fs::write(at(name), text)?;
+    }
+    assert_eq!(words_of(at(""))?, ["a", "b", "c", "z"]);
+    assert_eq!(sorted(words_of(at("**/*"))?), ["a", "b", "c", "z"]);
+    assert_eq!(words_of(at("*.txt"))?, ["a", "b"]);
+    assert_eq!(words_of(at("z[1].log"))?, ["z"]);
+    assert!(words_of(at("*.csv")).unwrap_err().to_string().contains("no file matches"));
+    Ok(())
+}
+
+#[test]
+fn every_member_of_an_archive_is_read_and_one_that_is_cut_off_is_an_error() -> Result<()> {
+    let gzip = |text: &[u8]| {
+        let mut packed = Vec::new();
+        std::io::copy(&mut flate2::read::GzEncoder::new(text, Default::default()), &mut packed)
+            .map(|_| packed)
+    };
+    let zstd = |text: &[u8]| zstd::encode_all(text, 0);
+    let folder = tempfile::tempdir()?;
+    for (name, members) in
+        [("a.txt.GZ", [gzip(b"a b")?, gzip(b"c d")?]), ("a.zst", [zstd(b"a b")?, zstd(b"c d")?])]
+    {
+        let (path, packed) = (folder.path().join(name), members.concat());
+        std::fs::write(&path, &packed)?;
+        assert_eq!(words_of(path.clone())?, ["a", "bc", "d"]);
+        for length in (1..packed.len()).filter(|&length| length != members[0].len()) {
+            std::fs::write(&path, &packed[..length])?;
+            assert!(
+                words_of(path.clone()).is_err_and(|error| error.to_string().contains(name)),
+                "{name}, {length} bytes"
+            );
+        }
+    }
+    Ok(())
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Text files, or - for standard input
+    /// Text files, folders or patterns, or - for standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 

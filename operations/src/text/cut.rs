@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::files::{Files, Input};
+use super::files::Files;
+use super::input::Input;
 use super::piece::{Piece, line_breaks};
 use crate::prelude::*;
 

@@ -1,14 +1,16 @@
-//! The inputs of a text source.
+//! Finds the inputs that a text source is given.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use glob::MatchOptions;
 use pondskater_runtime::Progress;
+use walkdir::{DirEntry, WalkDir};
 
+use super::input::Input;
 use crate::prelude::*;
 
-/// Files to read, in order: one path, or a list of them. `-` names standard input.
+/// What to read: one path or a list of them, each a file, a folder, a pattern, or `-` for standard input.
 #[derive(Clone, Debug)]
 pub struct Files(Vec<PathBuf>);
 
@@ -36,58 +38,57 @@ macro_rules! from_one_path {
 
 from_one_path!(&str, &String, String, &Path, &PathBuf, PathBuf);
 
-/// One input.
-pub(super) struct Input {
-    path: Option<PathBuf>,
-    /// Whether it is a regular file, which never keeps its reader waiting.
-    pub is_file: bool,
-}
-
 impl Files {
     pub(super) fn paths(&self) -> &[PathBuf] {
         &self.0
     }
 
-    /// Looks at every input before any is read, so that a wrong name fails at once.
+    /// Finds every input before any is read, so that a wrong name fails at once.
     pub(super) fn inspect(&self, progress: &Progress) -> Result<Vec<Input>, Error> {
-        let inspect = |path: &PathBuf| {
-            let input = Input { path: (path != Path::new("-")).then(|| path.clone()), is_file: false };
-            let metadata = input.path.as_ref().map(std::fs::metadata).transpose();
-            let metadata = metadata.map_err(|error| input.cannot_read(&error))?;
-            let size = metadata.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
-            progress.expect(size);
-            Ok(Input { is_file: size.is_some(), ..input })
-        };
-        self.0.iter().map(inspect).collect()
+        let mut inputs = Vec::new();
+        for path in &self.0 {
+            if path == Path::new("-") {
+                inputs.push(Input::standard(progress));
+                continue;
+            }
+            for found in matches(path)? {
+                inputs.extend(inputs_at(&found, progress)?);
+            }
+        }
+        Ok(inputs)
     }
 }
 
-impl Input {
-    /// What messages call it.
-    pub fn name(&self) -> String {
-        self.path.as_ref().map_or("standard input".to_owned(), |path| path.display().to_string())
-    }
-
-    pub fn open(&self, progress: Progress) -> io::Result<impl Read + use<>> {
-        let bytes: Box<dyn Read> = match &self.path {
-            Some(path) => Box::new(File::open(path)?),
-            None => Box::new(io::stdin()),
-        };
-        Ok(Counted { bytes, progress })
-    }
-
-    pub fn cannot_read(&self, error: &io::Error) -> Error {
-        Error::new(format!("cannot read {}: {error}", self.name()))
-    }
+/// What a pattern matches, in name order. A name that exists is no pattern, whatever it holds.
+fn matches(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    let Some(pattern) = path.to_str().filter(|name| name.contains(['*', '?', '[']) && !path.exists()) else {
+        return Ok(vec![path.to_owned()]);
+    };
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let found = glob::glob_with(pattern, options).map_err(|why| Error::new(format!("{pattern}: {why}")))?;
+    let found = found.collect::<Result<Vec<_>, _>>().map_err(|why| Error::new(why.to_string()))?;
+    // `**` matches a folder and what is in it, which must not be read twice.
+    let all: HashSet<&Path> = found.iter().map(PathBuf::as_path).collect();
+    let outermost = found.iter().filter(|path| !path.ancestors().skip(1).any(|folder| all.contains(folder)));
+    let outermost: Vec<_> = outermost.cloned().collect();
+    if outermost.is_empty() { Err(Error::new(format!("no file matches {pattern}"))) } else { Ok(outermost) }
 }
 
-struct Counted {
-    bytes: Box<dyn Read>,
-    progress: Progress,
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.bytes.read(buffer).inspect(|&read| self.progress.advance(read as u64))
+/// A file itself, or all that are in a folder and not hidden, in name order.
+fn inputs_at(path: &Path, progress: &Progress) -> Result<Vec<Input>, Error> {
+    let is_shown =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut inputs = Vec::new();
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
+    {
+        let (entry, metadata) =
+            entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata))).map_err(|error| {
+                let why = error.io_error().map_or(error.to_string(), ToString::to_string);
+                Error::new(format!("cannot read {}: {why}", error.path().unwrap_or(path).display()))
+            })?;
+        if !metadata.is_dir() {
+            inputs.push(Input::at(entry.into_path(), metadata.is_file().then_some(metadata.len()), progress));
+        }
     }
+    Ok(inputs)
 }

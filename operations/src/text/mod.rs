@@ -2,6 +2,7 @@
 
 mod cut;
 mod files;
+mod input;
 mod lines;
 mod piece;
 mod words;
