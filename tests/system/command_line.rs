@@ -42,6 +42,13 @@ fn another_encoding_is_asked_for_and_then_read() {
 }
 
 #[test]
+fn a_byte_order_mark_outranks_the_named_encoding() {
+    let (_folder, path) = file("\u{feff}café");
+    let rows = pondskater(&["run", "wordcount", path.to_str().unwrap(), "--encoding", "windows-1252"]).1;
+    assert_eq!(rows, "{\"word\":\"café\",\"count\":1}\n");
+}
+
+#[test]
 fn a_failure_and_a_wrong_call_have_their_own_status() {
     let (status, rows, errors) = pondskater(&["run", "wordcount", "absent.txt"]);
     assert!(status == 1 && rows.is_empty() && errors.contains("cannot read absent.txt"), "{errors}");
@@ -62,9 +69,9 @@ fn a_quiet_stream_is_answered_and_a_closed_pipe_ends_the_job_quietly() {
     let mut job =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut input = job.stdin.take().unwrap();
-    input.write_all(b"ping\n").unwrap();
+    input.write_all(b"a\n").unwrap();
     let row = BufReader::new(job.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    assert_eq!(row, r#"{"word":"ping","count":1}"#);
+    assert_eq!(row, r#"{"word":"a","count":1}"#);
     wait_until("the job ends", || input.write_all(b"ping\n").is_err());
     assert_eq!(outcome(job.wait_with_output().unwrap()), (0, String::new(), String::new()));
 }

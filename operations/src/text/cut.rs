@@ -1,9 +1,10 @@
 //! Cuts text, in order, into pieces that end on a record.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use pondskater_runtime::Settings;
 
 use super::files::Files;
 use super::input::Input;
@@ -52,18 +53,27 @@ defoperation! {
 }
 
 fn pieces(input: Input, record: Record, part: &Part) -> Box<dyn Iterator<Item = Result<Piece, Error>>> {
-    let bytes = match input.open(part.progress().clone()) {
-        Ok(bytes) => bytes,
+    let text = match input.open(part.progress().clone()).and_then(|bytes| as_utf8(bytes, part.settings())) {
+        Ok(text) => text,
         Err(error) => return Box::new(std::iter::once(Err(input.cannot_read(&error)))),
     };
-    // UTF-8 passes through unchecked, so that pieces are checked in parallel and never mended.
-    let encoding = part.settings().encoding.filter(|encoding| encoding.name() != "UTF-8");
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    let text = decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(bytes);
     let buffer = vec![0; part.settings().split_size.min(LONGEST_RECORD)];
     let next = Piece { file: input.name().into(), line: 1, bytes: Vec::new() };
     let mut cutter = Cutter { input, text, record, buffer, next };
     Box::new(std::iter::from_fn(move || cutter.cut().transpose()))
+}
+
+/// UTF-8 passes through unchecked, so that pieces are checked in parallel and never mended.
+fn as_utf8(bytes: Box<dyn Read>, settings: &Settings) -> io::Result<Box<dyn Read>> {
+    let (mut bytes, encoding) =
+        (BufReader::new(bytes), settings.encoding.filter(|encoding| encoding.name() != "UTF-8"));
+    // The decoder waits for three bytes, which would hold back a stream whose first line is `a`.
+    if encoding.is_none() && bytes.fill_buf()?.first().is_some_and(u8::is_ascii) {
+        return Ok(Box::new(bytes));
+    }
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(encoding.is_none());
+    Ok(Box::new(decoder.build(bytes)))
 }
 
 struct Cutter<R> {
