@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use heck::ToSnakeCase;
 
-use super::sketch::{Deploy, Sketch};
+use super::sketch::{Deploy, Port, Sketch, SketchedNode};
 use crate::execution::inlet::AnyInlet;
 use crate::placement::Hosts;
 use crate::{Error, Result};
@@ -43,69 +43,96 @@ pub fn flatten(mut sketch: Sketch) -> Result<Vec<FlatNode>> {
     }
     let names = names(&sketch)?;
     check_wired(&sketch, &names)?;
+    pass_on_confinement(&mut sketch, &names)?;
+    let order = senders_first(&sketch, &names)?;
+    let mut flattening = Flattening {
+        origins: vec![Vec::new(); sketch.ports.len()],
+        placed: vec![None; sketch.nodes.len()],
+        linked: sketch.ports.iter().flat_map(|port| port.sources.clone()).collect(),
+        flat: Vec::new(),
+        sketch,
+        names,
+    };
+    order.into_iter().for_each(|port| flattening.visit(port));
+    Ok(flattening.flat)
+}
+
+struct Flattening {
+    sketch: Sketch,
+    names: Vec<String>,
+    /// For each port so far, the operations' out ports whose tokens reach it, as (flat node, port).
+    origins: Vec<Vec<(usize, usize)>>,
+    /// Where each operation is in `flat`, once it is.
+    placed: Vec<Option<usize>>,
+    /// The ports that lead somewhere.
+    linked: HashSet<usize>,
+    flat: Vec<FlatNode>,
+}
+
+impl Flattening {
+    fn visit(&mut self, port: usize) {
+        let Port { node: id, ref sources, .. } = self.sketch.ports[port];
+        self.origins[port] = sources.iter().flat_map(|&source| self.origins[source].clone()).collect();
+        self.place_if_fed(id);
+
+        let node = &self.sketch.nodes[id];
+        let index = port - node.first_port;
+        match (self.placed[id], index.checked_sub(node.in_ports.len())) {
+            (Some(placed), Some(out_port)) => self.origins[port] = vec![(placed, out_port)],
+            // An operation takes what comes to its in port.
+            (placed, None) if placed.is_some() || node.deploy.is_some() => return,
+            _ => {}
+        }
+        if !self.linked.contains(&port) {
+            let name = node.in_ports.iter().chain(node.out_ports).nth(index).expect("it is one of its ports");
+            for &(origin, out_port) in &self.origins[port] {
+                self.flat[origin].dead_ends[out_port] = Some(format!("{}.{name}", self.names[id]));
+            }
+        }
+    }
+
+    /// Adds an operation once the senders of all its in ports have been added.
+    fn place_if_fed(&mut self, id: usize) {
+        let SketchedNode { kind, first_port, in_ports, out_ports, ref hosts, ref mut deploy, .. } =
+            self.sketch.nodes[id];
+        let origins = &self.origins[first_port..first_port + in_ports.len()];
+        let Some(deploy) = deploy.take_if(|_| origins.iter().all(|origins| !origins.is_empty())) else {
+            return;
+        };
+        let mut inputs = Vec::new();
+        for (in_port, origins) in origins.iter().enumerate() {
+            let convert = &self.sketch.ports[first_port + in_port].convert;
+            inputs.extend(origins.iter().map(|&(node, out_port)| FlatInput {
+                node,
+                out_port,
+                in_port,
+                convert: convert.clone(),
+            }));
+        }
+        let spec = Spec { kind, in_ports, out_ports, deploy, hosts: hosts.clone() };
+        self.placed[id] = Some(self.flat.len());
+        self.flat.push(FlatNode {
+            name: self.names[id].clone(),
+            spec,
+            inputs,
+            dead_ends: vec![None; out_ports.len()],
+        });
+    }
+}
+
+/// A nested workflow's `on:` holds for its nodes, except those that are tied to the caller.
+fn pass_on_confinement(sketch: &mut Sketch, names: &[String]) -> Result<()> {
     for (id, name) in names.iter().enumerate() {
         let inherited = sketch.nodes[id].parent.map(|parent| sketch.nodes[parent].hosts.clone());
         let node = &mut sketch.nodes[id];
         if !node.deploy.as_ref().is_some_and(|deploy| deploy.tied_to_caller) {
             node.hosts.extend(inherited.into_iter().flatten());
         } else if !node.hosts.is_empty() {
-            return Err(
-                Error::new("it is tied to the caller, so `on:` cannot move it to a host").in_node(name)
-            );
+            let why = "it is tied to the caller, so `on:` cannot move it to a host";
+            return Err(Error::new(why).in_node(name));
         }
     }
-
-    let mut flat: Vec<FlatNode> = Vec::new();
-    // For each port so far, the operations' out ports whose tokens reach it, as (flat node, port).
-    let mut origins: Vec<Vec<(usize, usize)>> = vec![Vec::new(); sketch.ports.len()];
-    let mut inputs: Vec<Vec<FlatInput>> = sketch.nodes.iter().map(|_| Vec::new()).collect();
-    let linked: HashSet<usize> = sketch.ports.iter().flat_map(|port| port.sources.clone()).collect();
-    let mut placed = vec![None; sketch.nodes.len()];
-    for port in senders_first(&sketch, &names)? {
-        let id = sketch.ports[port].node;
-        origins[port] =
-            sketch.ports[port].sources.iter().flat_map(|&source| origins[source].clone()).collect();
-        let node = &mut sketch.nodes[id];
-        let (index, in_ports) = (port - node.first_port, node.in_ports.len());
-        if node.deploy.is_some() && index < in_ports {
-            let convert = &sketch.ports[port].convert;
-            let input = |&(node, out_port): &_| FlatInput {
-                node,
-                out_port,
-                in_port: index,
-                convert: convert.clone(),
-            };
-            inputs[id].extend(origins[port].iter().map(input));
-        }
-        let wired = |index| inputs[id].iter().any(|input: &FlatInput| input.in_port == index);
-        if let Some(deploy) = node.deploy.take_if(|_| (0..in_ports).all(wired)) {
-            let spec = Spec {
-                kind: node.kind,
-                in_ports: node.in_ports,
-                out_ports: node.out_ports,
-                deploy,
-                hosts: node.hosts.clone(),
-            };
-            placed[id] = Some(flat.len());
-            flat.push(FlatNode {
-                name: names[id].clone(),
-                spec,
-                inputs: std::mem::take(&mut inputs[id]),
-                dead_ends: vec![None; node.out_ports.len()],
-            });
-        }
-        if let Some((node, out_port)) = placed[id].zip(index.checked_sub(in_ports)) {
-            origins[port] = vec![(node, out_port)];
-        }
-        let feeds_operation = index < in_ports && (node.deploy.is_some() || placed[id].is_some());
-        if !feeds_operation && !linked.contains(&port) {
-            let name = node.in_ports.iter().chain(node.out_ports).nth(index).expect("it is one of its ports");
-            for &(node, out_port) in &origins[port] {
-                flat[node].dead_ends[out_port] = Some(format!("{}.{name}", names[id]));
-            }
-        }
-    }
-    Ok(flat)
+    Ok(())
 }
 
 /// Each node's name, after those of the workflows around it. Unnamed ones get their operation's.
