@@ -114,10 +114,13 @@ impl Master {
                     else {
                         continue;
                     };
-                    if hello.binary != binary {
+                    let admitted = if hello.binary == binary {
+                        self.admit(&mut hello, &members)
+                    } else {
                         connection.say(&Message::Refused(OTHER_BINARY.into()));
-                    }
-                    match self.admit(&mut hello, &binary, &members) {
+                        Err(OTHER_BINARY)
+                    };
+                    match admitted {
                         Ok(()) => {
                             tracing::info!("host `{}` has joined", hello.name);
                             members.push(Member { connection, hello });
@@ -143,16 +146,10 @@ impl Master {
         Ok(members)
     }
 
-    /// Takes a host or says why not. Where any names will do, a repeated one gets a number.
-    fn admit(
-        &self,
-        hello: &mut Hello,
-        binary: &Digest,
-        members: &[Member],
-    ) -> std::result::Result<(), &'static str> {
+    /// Takes a host by its name, or says why not. Where any names will do, a repeated one gets a number.
+    fn admit(&self, hello: &mut Hello, members: &[Member]) -> std::result::Result<(), &'static str> {
         let is_taken = |name: &str| name == MASTER || members.iter().any(|member| member.hello.name == name);
         match &self.expected {
-            _ if hello.binary != *binary => Err(OTHER_BINARY),
             Expected::Names(names) if !names.contains(&hello.name) => {
                 Err("the master expects no host of that name")
             }

@@ -61,8 +61,8 @@ impl Linger {
 
 /// Keeps a receiver from snatching tokens one by one from a sender that hands them over so.
 ///
-/// Each snatch takes the channel's memory away from the sender's core, which then sends at a fifth
-/// of its speed. So while tokens come at over a million a second, the receiver lets them gather.
+/// Each snatch takes the channel's memory away from the sender's core, which then sends at about
+/// half its speed. So while tokens come at over a million a second, the receiver lets them gather.
 pub struct Gathering {
     last_taken: Instant,
     until: Option<Instant>,

@@ -8,7 +8,7 @@ use crate::plan::Layout;
 pub fn draw(nodes: &[FlatNode]) -> String {
     let mut lines = Vec::new();
     for FlatNode { name, spec, .. } in nodes {
-        let label = format!("{name}\n{} with {}", spec.kind, spec.deploy.strategy);
+        let label = format!("{name}\n{}", spec.description());
         lines.push(format!("  {} [label={}];", quoted(name), quoted(&label)));
     }
     for to in nodes {

@@ -29,6 +29,13 @@ pub struct Spec {
     pub hosts: Vec<Hosts>,
 }
 
+impl Spec {
+    /// The names of its operation and its strategy.
+    pub fn description(&self) -> String {
+        format!("{} with {}", self.kind, self.deploy.strategy)
+    }
+}
+
 /// A link into a node, from an out port of an earlier one.
 pub struct FlatInput {
     pub node: usize,

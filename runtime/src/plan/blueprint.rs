@@ -33,7 +33,6 @@ pub struct Blueprint {
     pub links: Vec<LinkPlan>,
     /// The files that the operation says it reads.
     pub files: Vec<PathBuf>,
-    pub tied_to_caller: bool,
 }
 
 pub struct RolePlan {

@@ -90,7 +90,7 @@ impl Layout {
     }
 
     fn add_node(&mut self, FlatNode { name, spec, inputs, dead_ends }: FlatNode) -> Result<()> {
-        let kind = format!("{} with {}", spec.kind, spec.deploy.strategy);
+        let (kind, tied_to_caller) = (spec.description(), spec.deploy.tied_to_caller);
         let confined = self.narrow(self.topology.working_hosts(), &spec.hosts, &[])?;
         let threads = self.topology.cores(&confined).len();
         let blueprint = task::catching(|| spec.deploy.run(threads))?.map_err(Error::new)?;
@@ -115,7 +115,7 @@ impl Layout {
                     senders.extend(workers.map(|worker| (link, sender(worker))));
                 }
             }
-            self.add_role(node, role, senders, &spec.hosts)?;
+            self.add_role(node, role, senders, &spec.hosts, tied_to_caller)?;
         }
         Ok(())
     }
@@ -126,13 +126,14 @@ impl Layout {
         role: usize,
         senders: Vec<(usize, Sender)>,
         confined: &[Hosts],
+        tied_to_caller: bool,
     ) -> Result<()> {
         let first = self.workers.len();
         let Node { blueprint, workers: earlier_roles, .. } = &self.nodes[node];
         let placement = blueprint.roles[role].placement.clone();
         let wanted: Vec<_> =
             confined.iter().chain(placement.iter().flat_map(|placement| &placement.hosts)).cloned().collect();
-        let hosts = if blueprint.tied_to_caller {
+        let hosts = if tied_to_caller {
             vec![0]
         } else if placement.is_none() && wanted.is_empty() {
             (0..self.topology.hosts.len()).collect()

@@ -21,11 +21,7 @@ pub struct Deployment<Op: Operation> {
 
 impl<Op: Operation> Deployment<Op> {
     pub(crate) fn new(config: Op::Config, threads: usize) -> Self {
-        let blueprint = Blueprint {
-            files: Op::files(&config),
-            tied_to_caller: Op::TIED_TO_CALLER,
-            ..Blueprint::default()
-        };
+        let blueprint = Blueprint { files: Op::files(&config), ..Blueprint::default() };
         Self { config: Arc::new(config), threads, blueprint }
     }
 
