@@ -36,7 +36,8 @@ pub use pondskater_operations as operations;
 #[doc(hidden)]
 pub use pondskater_runtime::__private;
 pub use pondskater_runtime::{
-    Cause, Error, Job, Outcome, Progress, Result, Settings, actor, feed, graph, operation, strategy, token,
+    Cause, Error, Job, Outcome, Progress, Result, Settings, actor, feed, graph, operation, strategy, time,
+    token, wait,
 };
 pub use pondskater_strategies as strategies;
 #[doc(no_inline)]
@@ -46,10 +47,17 @@ pub use {actix, clap};
 pub mod prelude {
     pub use crate::feed::{Feed, Feeder, feed};
     pub use crate::graph::{Node, Upstream, Workflow};
-    pub use crate::operation::{Part, Ports as _};
+    pub use crate::operation::{Part, Partitions, Ports as _};
+    pub use crate::operations::Format;
+    pub use crate::operations::input::{Files, Reading};
     pub use crate::operations::operators::*;
+    pub use crate::operations::output::{Target, Writing};
+    pub use crate::operations::records::{Record, Rejected};
     pub use crate::operations::sinks::Collector;
+    pub use crate::operations::transforms::Lookups;
     pub use crate::strategies::*;
+    pub use crate::strategy::Flow;
+    pub use crate::time::Timestamp;
     pub use crate::token::{Data, Key, Meta, Text, Token};
     pub use crate::{Settings, defoperation, workflow};
 }

@@ -11,20 +11,26 @@ use crate::header::{Field, Header};
 use crate::{library, listed};
 
 syn::custom_keyword!(out);
+syn::custom_keyword!(aside);
 
 #[derive(Default)]
 pub struct Ports {
     pub inputs: Vec<Field>,
+    /// The last `asides` of these are those that a chain does not go on from.
     pub outputs: Vec<Field>,
+    asides: usize,
 }
 
 impl Ports {
-    /// Parses `in name: Type;` or `out name: Type;` if that comes next, and tells whether it did.
+    /// Parses `in name: Type;`, or the same with `out` or `aside`, if that comes next, and tells whether it did.
     pub fn parse_one(&mut self, attributes: &[Attribute], input: ParseStream) -> Result<bool> {
-        let ports = if input.peek(Token![in]) {
-            &mut self.inputs
+        let (at, ports) = if input.peek(Token![in]) {
+            (self.inputs.len(), &mut self.inputs)
         } else if input.peek(out) && input.peek3(Token![:]) {
-            &mut self.outputs
+            (self.outputs.len() - self.asides, &mut self.outputs)
+        } else if input.peek(aside) && input.peek3(Token![:]) {
+            self.asides += 1;
+            (self.outputs.len(), &mut self.outputs)
         } else {
             return Ok(false);
         };
@@ -34,7 +40,7 @@ impl Ports {
             None => input.parse()?,
         };
         input.parse::<Token![:]>()?;
-        ports.push(Field { attributes: attributes.to_vec(), name, ty: input.parse()? });
+        ports.insert(at, Field { attributes: attributes.to_vec(), name, ty: input.parse()? });
         input.parse::<Token![;]>()?;
         Ok(true)
     }
@@ -128,7 +134,7 @@ impl Ports {
         );
         let takes =
             (self.inputs.len() == 1).then(|| header.implement(quote!(#library::Takes<#input>), quote!()));
-        let sole_output = match &self.outputs[..] {
+        let sole_output = match &self.outputs[..self.outputs.len() - self.asides] {
             [Field { ty, .. }] => {
                 Some(header.implement(quote!(#library::SoleOutput), quote!(type Out = #ty;)))
             }

@@ -6,25 +6,36 @@ extern crate self as pondskater;
 #[doc(hidden)]
 pub use pondskater_runtime::__private;
 
+mod claims;
+mod format;
+pub mod input;
+pub mod output;
+pub mod records;
+mod services;
 pub mod sinks;
 pub mod sources;
-pub mod text;
 pub mod transforms;
+
+pub use format::Format;
 
 /// The traits that give workflows and streams their operators.
 pub mod operators {
-    pub use crate::sinks::{CollectExt, ForEachExt, JsonLinesExt, PrintExt, ResultsExt};
-    pub use crate::sources::{ParallelSourceExt, ReceiveExt, SourceExt};
-    pub use crate::text::{LinesExt, WordsExt};
-    pub use crate::transforms::{FilterExt, FlatMapExt, KeyedReduceExt, MapExt, TopNExt};
+    pub use crate::input::{LinesExt, WordsExt};
+    pub use crate::output::WriteExt;
+    pub use crate::records::ReadExt;
+    pub use crate::sinks::{CollectExt, ForEachExt};
+    pub use crate::sources::{ParallelSourceExt, ReceiveExt, SourceExt, TicksExt};
+    pub use crate::transforms::{FilterExt, FlatMapExt, KeyedReduceExt, LookupExt, MapExt, TopNExt};
 }
 
 /// What the files of this crate use of the prelude that users get.
 mod prelude {
     pub use pondskater_dsl::{defoperation, workflow};
-    pub use pondskater_runtime::graph::{Node, Upstream, Workflow};
-    pub use pondskater_runtime::operation::Part;
-    pub use pondskater_runtime::token::{Data, Key, Text};
+    pub use pondskater_runtime::graph::{Component, Node, Upstream, Workflow};
+    pub use pondskater_runtime::operation::{Part, Partitions, Takes};
+    pub use pondskater_runtime::strategy::Flow;
+    pub use pondskater_runtime::time::Timestamp;
+    pub use pondskater_runtime::token::{Data, Key, Meta, Text, Token};
     pub use pondskater_runtime::{Error, Outcome};
     pub use pondskater_strategies::*;
 }

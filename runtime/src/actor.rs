@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use actix::prelude::*;
 
-use crate::operation::{InPort, Instance, Observer, Operation, OutPort, PerKey, React, Serial};
-use crate::token::{Data, Meta, Token};
+use crate::operation::{Alone, InPort, Observer, Operation, OutPort, React, Serial};
+use crate::time::Timestamp;
+use crate::token::{Data, Token};
 use crate::{Outcome, Result};
 
 /// Runs one operation, with all of its state. `defoperation!` names it `{Name}Actor`.
@@ -17,6 +18,7 @@ pub struct OperationActor<Op: Operation> {
     serial: Serial<Op>,
     subscribers: Subscribers,
     opened: bool,
+    next_clock_timer: Option<SpawnHandle>,
 }
 
 /// A token for an in port of type `T`. The reply tells whether the callback succeeded.
@@ -34,6 +36,9 @@ pub struct Subscribe<Op: Operation, T: Data> {
 
 /// A token that a subscriber gets.
 pub struct Emitted<T>(pub Token<T>);
+
+/// Tells the actor that no token with an earlier event time will come, which fires its timers.
+pub struct Watermark(pub Timestamp);
 
 /// Tells the actor that its input has ended: it calls `finish`, replies and stops.
 pub struct Finish;
@@ -69,6 +74,10 @@ impl<T> Message for Emitted<T> {
     type Result = ();
 }
 
+impl Message for Watermark {
+    type Result = Result<()>;
+}
+
 impl Message for Finish {
     type Result = Result<()>;
 }
@@ -96,23 +105,41 @@ impl<Op: Operation> OperationActor<Op> {
     /// An actor for `operation`, ready to be started. `open` runs before its first token.
     pub fn new(operation: Op) -> Result<Self> {
         let subscribers = Subscribers::default();
-        Ok(Self { serial: Serial::new(operation, subscribers.clone())?, subscribers, opened: false })
+        Ok(Self {
+            serial: Serial::new(operation, subscribers.clone())?,
+            subscribers,
+            opened: false,
+            next_clock_timer: None,
+        })
     }
 
-    fn call(
+    fn call<V: 'static>(
         &mut self,
-        meta: Meta,
-        callback: impl FnOnce(&mut Instance<Op>, &mut PerKey<Op>) -> Outcome + 'static,
+        token: Token<V>,
+        callback: impl FnOnce(&mut Alone<Op>, V) -> Outcome + 'static,
     ) -> ResponseActFuture<Self, Result<()>> {
         let opened = std::mem::replace(&mut self.opened, true);
-        let open = (!opened).then(|| self.serial.call(Meta::default(), |op, _| Op::open(op)));
-        let call = self.serial.call(meta, |op, states| callback(op, states).and_then(|()| Op::flush(op)));
-        Box::pin(actix::fut::wrap_future(async move {
+        let open = (!opened).then(|| self.serial.call(Token::new(()), |alone, ()| Op::open(&mut alone.op)));
+        let call =
+            self.serial.call(token, |alone, value| callback(alone, value).map(|()| alone.next_clock_timer()));
+        let called = actix::fut::wrap_future(async move {
             if let Some(open) = open {
                 open.await?;
             }
             call.await
-        }))
+        });
+        Box::pin(called.map(|next, actor: &mut Self, context| next.map(|next| actor.wake_at(next, context))))
+    }
+
+    fn wake_at(&mut self, time: Option<Timestamp>, context: &mut Context<Self>) {
+        let wake = |actor: &mut Self, context: &mut Context<Self>| {
+            let fired = actor.call(Token::new(()), |alone, ()| alone.flush());
+            context.wait(fired.map(|fired, _, _| fired.unwrap_or_else(|error| tracing::error!("{error}"))));
+        };
+        let next = time.map(|time| context.run_later(time.since(Timestamp::now()), wake));
+        if let Some(earlier) = std::mem::replace(&mut self.next_clock_timer, next) {
+            context.cancel_future(earlier);
+        }
     }
 }
 
@@ -124,8 +151,21 @@ impl<Op: React, T: Data> Handler<Input<Op, T>> for OperationActor<Op> {
     type Result = AtomicResponse<Self, Result<()>>;
 
     fn handle(&mut self, Input { port, token }: Input<Op, T>, _: &mut Context<Self>) -> Self::Result {
-        let value = port.wrap(token.value);
-        AtomicResponse::new(self.call(token.meta, |op, states| states.react(op, value)))
+        AtomicResponse::new(self.call(token.map(|value| port.wrap(value)), |alone, value| {
+            alone.states.react(&mut alone.op, value).and_then(|()| alone.flush())
+        }))
+    }
+}
+
+impl<Op: Operation> Handler<Watermark> for OperationActor<Op> {
+    type Result = AtomicResponse<Self, Result<()>>;
+
+    fn handle(&mut self, Watermark(time): Watermark, _: &mut Context<Self>) -> Self::Result {
+        AtomicResponse::new(
+            self.call(Token::new(time), |alone, time| {
+                alone.advance_watermark(time).and_then(|()| alone.flush())
+            }),
+        )
     }
 }
 
@@ -141,7 +181,7 @@ impl<Op: Operation> Handler<Finish> for OperationActor<Op> {
     type Result = AtomicResponse<Self, Result<()>>;
 
     fn handle(&mut self, _: Finish, _: &mut Context<Self>) -> Self::Result {
-        let finished = self.call(Meta::default(), |op, states| states.finish(op));
+        let finished = self.call(Token::new(()), |alone, ()| alone.finish());
         AtomicResponse::new(Box::pin(finished.map(|result, _, context: &mut Context<Self>| {
             context.stop();
             result

@@ -38,6 +38,18 @@ impl Error {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// Puts where it happened before the message, as in `trips.csv, line 7: ..`.
+    #[must_use]
+    pub fn at(self, place: impl fmt::Display) -> Self {
+        self.after(format!("{place}: "))
+    }
+
+    /// Puts the start of a sentence before the message. Only the text of the cause is kept.
+    #[must_use]
+    pub fn after(self, start: impl fmt::Display) -> Self {
+        Self { cause: format!("{start}{}", self.causes()).into(), ..self }
+    }
+
     pub(crate) fn in_node(self, node: &str) -> Self {
         Self { node: Some(node.to_owned()), ..self }
     }

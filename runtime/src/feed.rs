@@ -3,24 +3,29 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::execution::batch::Batch;
 use crate::execution::channel::{Inbox, Received, Receiver, Sender};
+use crate::execution::exchange::Arrivals;
 use crate::execution::fiber;
+use crate::execution::junction::LanePlan;
+use crate::execution::mark::Mark;
 use crate::operation::Operation;
 use crate::strategy::{Flow, Role, Worker};
+use crate::time::Timestamp;
 use crate::token::{Data, Meta, Token};
 use crate::{Error, Outcome, Result, Settings};
 
 /// Makes a feed for a source to read, and the handle that fills it.
 pub fn feed<T: Data>() -> (Feeder<T>, Feed<T>) {
     let Settings { batch_size, channel_size, .. } = Settings::on_threads(1);
-    let inbox = Inbox::new(batch_size, channel_size);
-    let end = SendingEnd { sender: inbox.sender(true), batch: Batch::default() };
+    let inbox = Inbox::new(vec![LanePlan::default()], batch_size, channel_size);
+    let end = SendingEnd { sender: inbox.sender(0, true), batch: Batch::default() };
     let feeder = Feeder { end: Arc::new(end.into()), abandoned: Arc::default() };
-    let open = OpenFeed { receiver: inbox.receiver(1), abandoned: feeder.abandoned.clone() };
+    let open = OpenFeed { receiver: inbox.receiver(), abandoned: feeder.abandoned.clone() };
     (feeder, Feed(Arc::new(Mutex::new(Some(open)))))
 }
 
@@ -46,7 +51,7 @@ struct SendingEnd<T: Data> {
 
 impl<T: Data> Drop for SendingEnd<T> {
     fn drop(&mut self) {
-        self.sender.end();
+        self.sender.mark(Mark::End);
     }
 }
 
@@ -56,7 +61,7 @@ impl<T: Data> Feeder<T> {
         self.send_token(Token::new(value))
     }
 
-    /// As [`Feeder::send`], with metadata.
+    /// As [`Feeder::send`], with metadata or an event time.
     pub fn send_token(&self, token: Token<T>) -> Result<()> {
         fiber::wait(self.send_token_async(token))
     }
@@ -99,35 +104,32 @@ pub struct OpenFeed<T> {
 }
 
 impl<T: Data> OpenFeed<T> {
-    /// Hands the values that have come to `each`, under their metadata, or else waits for some.
+    /// Hands the values that have come to `each`, under their metadata and event times.
     pub fn read<Op: Operation, R: Role<Op>>(
         &mut self,
         worker: &mut Worker<Op, R>,
         mut each: impl FnMut(T, &mut Worker<Op, R>) -> Outcome,
     ) -> Outcome<Flow> {
-        match self.receiver.receive() {
-            Received::Tokens(batch) => {
-                let mut outcome = Ok(());
-                batch.drain_runs(|meta, count, values| {
-                    if outcome.is_ok() {
-                        worker.set_meta(meta);
-                        outcome = values
-                            .take_while(count, worker, |_| true, |worker, value| each(value, worker))
-                            .map(drop);
-                    }
-                });
-                worker.set_meta(&Meta::default());
-                outcome?;
-            }
-            Received::Dry => {
-                worker.flush()?;
-                fiber::wait(self.receiver.ready());
-            }
-            Received::End if self.abandoned.load(SeqCst) => {
+        let batch = match self.receiver.receive(&worker.op.part.alarm) {
+            Received::Tokens(batch) => batch,
+            Received::Dry => return Ok(Flow::Waiting(Duration::MAX)),
+            Received::Mark(_) if self.abandoned.load(SeqCst) => {
                 return Err("the code that fed it panicked".into());
             }
-            Received::End => return Ok(Flow::Ended),
-        }
-        Ok(Flow::More)
+            Received::Mark(_) => return Ok(Flow::Ended),
+        };
+        let mut outcome = Ok(Flow::Read(batch.len() as u64));
+        batch.drain_tokens(|token| {
+            worker.set_meta(&token.meta);
+            worker.set_time(token.time.unwrap_or(Timestamp::NONE));
+            if outcome.is_ok()
+                && let Err(cause) = each(token.value, worker)
+            {
+                outcome = Err(cause);
+            }
+        });
+        worker.set_meta(&Meta::default());
+        worker.set_time(Timestamp::NONE);
+        outcome
     }
 }

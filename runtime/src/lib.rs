@@ -6,6 +6,7 @@
 pub mod actor;
 pub mod cluster;
 pub mod codec;
+mod commit;
 mod error;
 mod execution;
 pub mod feed;
@@ -17,9 +18,11 @@ mod plan;
 mod settings;
 mod simulator;
 pub mod strategy;
+pub mod time;
 pub mod token;
 
 pub use error::{Cause, Error, Outcome, Result};
+pub use execution::fiber::wait_as_work as wait;
 pub use job::{Job, Progress};
 pub use settings::Settings;
 pub use simulator::Simulator;
@@ -33,5 +36,7 @@ pub mod __private {
     pub use crate::error::{Outcome, Result};
     pub use crate::graph::*;
     pub use crate::operation::*;
+    pub use crate::strategy::Flow;
+    pub use crate::time::Timestamp;
     pub use crate::token::{AsKey, Meta};
 }

@@ -40,6 +40,20 @@ pub enum Workers {
     Exactly(usize),
     /// One, on a thread of its own, where it may block. What it emits is sent on at once.
     Blocking,
+    /// One on each host, on a thread of its own, whose callbacks block only briefly.
+    Polling,
+}
+
+/// Which of a node's senders share a worker that runs beside them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Gather {
+    /// Those on one thread.
+    Thread,
+    /// Those that take turns at one stream too, so that a worker sees each partition whole.
+    Partitions,
+    /// All of them.
+    All,
 }
 
 /// Which hosts a role's workers may run on.

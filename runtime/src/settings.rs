@@ -1,12 +1,13 @@
 //! How a job runs.
 
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::num::NonZero;
-
-use encoding_rs::Encoding;
+use std::sync::Arc;
 
 use crate::{Error, Result};
 
-/// How a job runs. Apart from the encoding, no setting changes the answer.
+/// How a job runs. None of its fields changes the answer.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
@@ -14,12 +15,13 @@ pub struct Settings {
     pub threads: usize,
     /// The size in bytes of the pieces in which a file is read in parallel.
     pub split_size: usize,
-    /// The encoding of text that has no byte-order mark. The default is UTF-8.
-    pub encoding: Option<&'static Encoding>,
+    /// The records that each source reads a second, on all of its workers together.
+    pub rate: Option<u64>,
     /// The size in bytes at which a batch of tokens is sent on.
     pub batch_size: usize,
     /// The bytes in a channel from one worker to another at which the sender waits.
     pub channel_size: usize,
+    options: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }
 
 impl Settings {
@@ -28,7 +30,29 @@ impl Settings {
 
     /// The default settings, on this many threads.
     pub fn on_threads(threads: usize) -> Self {
-        Self { threads, split_size: 256 << 10, encoding: None, batch_size: 32 << 10, channel_size: 512 << 10 }
+        Self {
+            threads,
+            split_size: 256 << 10,
+            rate: None,
+            batch_size: 32 << 10,
+            channel_size: 512 << 10,
+            options: HashMap::new(),
+        }
+    }
+
+    /// Adds options for the operations that know their type, such as how files are read.
+    #[must_use]
+    pub fn with<T: Any + Send + Sync>(mut self, options: T) -> Self {
+        self.options.insert(TypeId::of::<T>(), Arc::new(options));
+        self
+    }
+
+    /// The options of this type, or its default.
+    pub fn options<T: Any + Clone + Default>(&self) -> T {
+        self.options
+            .get(&TypeId::of::<T>())
+            .and_then(|options| options.downcast_ref().cloned())
+            .unwrap_or_default()
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -36,8 +60,8 @@ impl Settings {
             let limit = Self::MAX_THREADS;
             return Err(Error::new(format!("a job runs on 1 to {limit} threads, not {}", self.threads)));
         }
-        if [self.split_size, self.batch_size, self.channel_size].contains(&0) {
-            return Err(Error::new("the split, batch and channel sizes must be above zero"));
+        if [self.split_size, self.batch_size, self.channel_size].contains(&0) || self.rate == Some(0) {
+            return Err(Error::new("the rate and the split, batch and channel sizes must be above zero"));
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use crate::graph::Workflow;
 use crate::job::Shared;
 use crate::placement::{Host, Topology};
 use crate::plan::{Layout, Share};
+use crate::time::clock::Control;
 use crate::{Error, Result, Settings, cluster};
 
 /// Runs workflows with no threads, so that a failure replays from its seed.
@@ -82,6 +83,7 @@ impl Simulator {
 
     /// Runs `workflow` to its end. It fails if no worker can go on, since nothing outside is waited for.
     pub fn run(mut self, workflow: Workflow) -> Result<()> {
+        let clock = Control::simulated();
         let mut topology = Topology::new(&self.settings, std::mem::take(&mut self.hosts));
         topology.stands_in |= self.stands_in;
         let layout = Arc::new(Layout::new(workflow.into_nodes()?, &self.settings, topology)?);
@@ -107,6 +109,9 @@ impl Simulator {
                 Some(cluster::lost(&hosts[other].name, "the simulator cut the connection"))
             };
             let step = self.choose(&running, &connections, lost);
+            if step.is_none() && lost.is_none() && clock.skip_ahead() {
+                continue;
+            }
             if let Some(error) =
                 lost.filter(|_| step.is_none() || self.random.u8(..20) == 0).as_ref().and_then(notices)
             {
@@ -165,7 +170,8 @@ fn outbox(connections: &Connections, from: usize, to: usize) -> Outbox {
 }
 
 fn stuck(running: &[Running]) -> Error {
-    let mut waiting: Vec<_> = running.iter().map(|task| format!("`{}`", task.name)).collect();
+    let mut waiting: Vec<_> =
+        running.iter().filter(|task| task.name != "commit").map(|task| format!("`{}`", task.name)).collect();
     waiting.sort();
     waiting.dedup();
     Error::new(format!("no worker can go on; waiting are {}", waiting.join(", ")))

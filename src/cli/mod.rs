@@ -18,7 +18,7 @@ use self::options::{ProcessOptions, RunOptions};
 use self::registry::Registered;
 use crate::cluster::{Cluster, Credentials, HostOptions, orders_for_this_process};
 use crate::graph::Workflow;
-use crate::operations::sinks::{StandardOutput, is_closed_output};
+use crate::operations::output::{StandardOutput, is_closed_output};
 use crate::{Error, Job, Result, Settings};
 
 /// An application: workflows by name, behind the same commands as the `pondskater` binary.
@@ -90,7 +90,9 @@ impl App {
         pondskater_runtime::cluster::serve(options, |arguments| {
             let matches = self.parse(arguments)?;
             let (workflow, options) = self.build(&matches)?;
-            Ok(Rebuilt { workflow, settings: options.settings(), paths: paths_in(workflow_of(&matches)?.1) })
+            let mut paths = paths_in(workflow_of(&matches)?.1);
+            paths.retain(|path| options.outputs().all(|output| output != path));
+            Ok(Rebuilt { workflow, settings: options.settings(), paths })
         })
     }
 

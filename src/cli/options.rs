@@ -1,9 +1,12 @@
 //! The options that every workflow takes.
 
+use std::path::PathBuf;
+
 use clap::builder::RangedU64ValueParser;
 use encoding_rs::Encoding;
 
 use crate::cluster::{Cluster, Credentials};
+use crate::prelude::{Format, Reading, Writing};
 use crate::{Error, Settings};
 
 #[derive(clap::Args)]
@@ -17,17 +20,90 @@ pub struct RunOptions {
     #[arg(long, value_name = "BYTES", value_parser = from_one_to(usize::MAX))]
     split_size: Option<usize>,
 
+    /// Read N records a second from each source
+    #[arg(long, value_name = "N", value_parser = from_one_to(usize::MAX))]
+    rate: Option<usize>,
+
+    #[command(flatten)]
+    output: OutputOptions,
+
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output options")]
+struct OutputOptions {
+    /// Write the results to a folder, to a file named like out.csv, or to a service's URL
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+
+    /// The format of the results: csv, tsv, json, jsonl or parquet [default: jsonl]
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<Format>,
+
+    /// Set unreadable records aside in this file, instead of failing
+    #[arg(long, value_name = "FILE")]
+    rejects: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input options")]
+struct InputOptions {
+    /// The format of input whose name does not say: csv, tsv, json, jsonl or parquet
+    #[arg(long, value_name = "NAME")]
+    format: Option<Format>,
+
     /// The encoding of text with no byte-order mark, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
+
+    /// What stands between the cells of CSV, or `tab` [default: found from the first rows]
+    #[arg(long, value_name = "CHARACTER", value_parser = separator)]
+    separator: Option<u8>,
+
+    /// The line on which the header of CSV stands [default: the first that is no title]
+    #[arg(long, value_name = "N", value_parser = from_one_to(usize::MAX))]
+    header_line: Option<usize>,
+
+    /// The decimal mark in CSV [default: found from the first rows]
+    #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
+    decimal: Option<String>,
+
+    /// The most bytes that a record may have [default: 67108864]
+    #[arg(long, value_name = "BYTES", value_parser = from_one_to(usize::MAX))]
+    longest_record: Option<usize>,
+
+    /// Wait for more at the end: for files to grow or appear, and for new messages
+    #[arg(long)]
+    follow: bool,
 }
 
 impl RunOptions {
     pub fn settings(&self) -> Settings {
         let mut settings = self.threads.map_or_else(Settings::default, Settings::on_threads);
         settings.split_size = self.split_size.unwrap_or(settings.split_size);
-        settings.encoding = self.encoding;
+        settings.rate = self.rate.map(|rate| rate as u64);
+        let InputOptions { format, encoding, separator, header_line, ref decimal, longest_record, follow } =
+            self.input;
+        let decimal_comma = decimal.as_ref().map(|mark| mark == "comma");
+        let OutputOptions { output, to, rejects } = &self.output;
         settings
+            .with(Reading { format, encoding, separator, header_line, decimal_comma, longest_record, follow })
+            .with(Writing { output: output.clone(), format: *to, rejects: rejects.clone() })
+    }
+
+    /// The paths that are written, which hosts need not have.
+    pub fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.output.output.iter().chain(&self.output.rejects)
+    }
+}
+
+fn separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("expected one ASCII character, or `tab`"),
     }
 }
 

@@ -4,22 +4,28 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use pollster::block_on;
 use pondskater_runtime::codec::round_trip;
 
 use crate::operation::{
-    InPort, Instance, Iterate, Observer, Operation, OutPort, PerKey, React, Serial, Source, Takes,
+    Alone, InPort, Instance, Iterate, Observer, Operation, OutPort, Partitioned, Partitions, React, Serial,
+    Source, Takes,
 };
-use crate::token::{Data, Meta, Token};
+use crate::strategy::Flow;
+use crate::time::Timestamp;
+use crate::token::{Data, Token};
 use crate::{Error, Outcome, Result};
 
 /// Runs one operation's callbacks on the calling thread, and keeps what it emits.
 ///
-/// Every token in and out is encoded and decoded, as it may be between workers.
+/// Every token in and out is encoded and decoded, as it may be between workers. Its clock
+/// stands at the Unix epoch until it is advanced.
 pub struct Harness<Op: Operation> {
     serial: Serial<Op>,
     recorder: Recorder,
+    now: Timestamp,
 }
 
 #[derive(Clone)]
@@ -49,8 +55,12 @@ impl<Op: Operation> Harness<Op> {
     pub fn new(operation: Op) -> Result<Self> {
         let ports = RefCell::new(Op::OUT_PORTS.iter().map(|_| Vec::new()).collect());
         let recorder = Recorder(Rc::new(Recording { ports, limit: Cell::new(1_000_000) }));
-        let mut harness = Self { serial: Serial::new(operation, recorder.clone())?, recorder };
-        harness.run(Meta::default(), |op, _| Op::open(op))?;
+        let mut harness = Self {
+            serial: Serial::new(operation, recorder.clone())?,
+            recorder,
+            now: Timestamp::from_micros(0),
+        };
+        harness.run(|alone| Op::open(&mut alone.op))?;
         Ok(harness)
     }
 
@@ -95,7 +105,7 @@ impl<Op: Operation> Harness<Op> {
         Op: React,
     {
         let value = round_trip(&token.value)?;
-        self.run(token.meta, |op, states| states.react(op, value))
+        self.run_for(token.map(|_| value), |alone, value| alone.states.react(&mut alone.op, value))
     }
 
     /// Hands a source one item, as if it had come from its stream or its feed.
@@ -114,6 +124,34 @@ impl<Op: Operation> Harness<Op> {
         self.call(&(), |op, state| Op::stream(op)?.try_for_each(|item| Op::react(op, state, item)))
     }
 
+    /// The partitions of a source that has them.
+    pub fn partitions(&mut self) -> Result<Partitions>
+    where
+        Op: Partitioned,
+    {
+        self.run(|alone| Op::partitions(&mut alone.op))
+    }
+
+    /// Calls `read` once for a partition. Its position is the state of its name.
+    pub fn read(&mut self, partition: &str) -> Result<Flow>
+    where
+        Op: Partitioned,
+    {
+        let name = partition.to_owned();
+        self.call(partition, move |op, position| Op::read(op, position, &name))
+    }
+
+    /// Moves the watermark on to `time`, and fires the timers that it reaches.
+    pub fn advance_watermark(&mut self, time: Timestamp) -> Result<()> {
+        self.run(move |alone| alone.advance_watermark(time))
+    }
+
+    /// Moves the clock on, fires the timers that it reaches, and calls `flush`.
+    pub fn advance_clock(&mut self, duration: Duration) -> Result<()> {
+        self.now = self.now + duration;
+        self.flush()
+    }
+
     /// Calls any callback, such as a third-party strategy's, with the state of `key`.
     pub fn call<T: 'static>(
         &mut self,
@@ -121,7 +159,7 @@ impl<Op: Operation> Harness<Op> {
         callback: impl FnOnce(&mut Instance<Op>, &mut Op::State) -> Outcome<T> + 'static,
     ) -> Result<T> {
         let key = std::borrow::Cow::Owned(key.to_owned());
-        self.run(Meta::default(), |op, states| {
+        self.run(|Alone { op, states }| {
             let state = states.get(op, key);
             callback(op, state)
         })
@@ -129,13 +167,12 @@ impl<Op: Operation> Harness<Op> {
 
     /// Calls `flush`, as a worker does when its input runs dry.
     pub fn flush(&mut self) -> Result<()> {
-        self.run(Meta::default(), |op, _| Op::flush(op))
+        self.run(Alone::flush)
     }
 
-    /// Ends the input: calls `finish` for each key, in no particular order, and then `flush`.
+    /// Ends the input: fires every timer, calls `finish` for each key and then `flush`, and commits.
     pub fn finish(&mut self) -> Result<()> {
-        self.run(Meta::default(), |op, states| states.finish(op))?;
-        self.flush()
+        self.run(Alone::finish)
     }
 
     /// Takes the values that a port has emitted, as in `emitted(|ports| ports.seen)`.
@@ -180,9 +217,17 @@ impl<Op: Operation> Harness<Op> {
 
     fn run<T: 'static>(
         &mut self,
-        meta: Meta,
-        callbacks: impl FnOnce(&mut Instance<Op>, &mut PerKey<Op>) -> Outcome<T> + 'static,
+        callbacks: impl FnOnce(&mut Alone<Op>) -> Outcome<T> + 'static,
     ) -> Result<T> {
-        block_on(self.serial.call(meta, callbacks))
+        self.run_for(Token::new(()), |alone, ()| callbacks(alone))
+    }
+
+    fn run_for<V: 'static, T: 'static>(
+        &mut self,
+        token: Token<V>,
+        callbacks: impl FnOnce(&mut Alone<Op>, V) -> Outcome<T> + 'static,
+    ) -> Result<T> {
+        self.serial.set_clock(self.now);
+        block_on(self.serial.call(token, callbacks))
     }
 }

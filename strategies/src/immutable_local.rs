@@ -25,6 +25,6 @@ impl<Op: React + Operation<Key = ()>> Role<Op> for Reactor {
 
     #[inline(always)]
     fn process(&mut self, value: Op::In, worker: &mut Worker<Op, Self>) -> Outcome {
-        Op::react(&mut worker.op, &mut worker.state, value)
+        worker.state.react(&mut worker.op, value)
     }
 }

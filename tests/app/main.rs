@@ -99,7 +99,7 @@ fn main() -> std::process::ExitCode {
             Ok(workflow)
         })
         .workflow("length", "Reads a file on every host", |Paths { read, write, .. }| {
-            Ok(workflow! { source([0], as: zero) ~> node(Length::new(read)) ~> json_lines(write); zero ~> node(ListsAFile) })
+            Ok(workflow! { source([0], as: zero) ~> node(Length::new(read)) ~> write(write); zero ~> node(ListsAFile) })
         })
         .main()
 }

@@ -3,13 +3,17 @@
 mod actors;
 mod cluster;
 mod command_line;
+mod connectors;
 mod fixtures;
 mod jobs;
+mod kafka;
 mod language;
 mod mistakes;
 mod placement;
 mod processes;
 mod properties;
+mod records;
+mod redis;
 mod servers;
 mod strategies;
 mod text;

@@ -41,7 +41,7 @@ proptest! {
         let (_folder, path) = file(if marked { format!("\u{feff}{text}") } else { text.clone() });
         let (lines, words) = (Collector::new(), Collector::new());
         Simulator::new(seed).run(workflow! { lines(&path) ~> collect(&lines); words(&path) ~> collect(&words) })?;
-        prop_assert_eq!(sorted(lines.take()), sorted(text.lines()));
+        prop_assert_eq!(lines.take(), Vec::from_iter(text.lines()));
         prop_assert_eq!(sorted(words.take()), sorted(text.split_ascii_whitespace()));
     }
 
@@ -81,19 +81,11 @@ fn a_line_that_never_ends_is_refused() {
 }
 
 #[test]
-fn a_small_file_keeps_its_order() -> Result<()> {
-    let ((_folder, path), got) = (file("1\n2\n3"), Collector::new());
-    workflow! { lines(path) ~> collect(&got) }.run_with(Settings::on_threads(3))?;
-    assert_eq!(got.take(), ["1", "2", "3"]);
-    Ok(())
-}
-
-#[test]
 fn an_output_file_is_replaced_whole_or_not_at_all() -> Result<()> {
     let (folder, path) = file("1\n2\n");
     let double = |fails: bool| {
         let double = move |line: String| if fails && line == "2" { panic!("midway") } else { line.repeat(2) };
-        workflow! { lines(&path) ~> map(double) ~> json_lines(&path) }.run()
+        workflow! { source(["1", "2"].map(String::from)) ~> map(double) ~> write(&path) }.run()
     };
     assert!(double(true).is_err());
     assert_eq!(std::fs::read_to_string(&path)?, "1\n2\n");

@@ -22,6 +22,17 @@ pub enum Reach {
     Emit,
     Meta,
     Port,
+    Time,
+    Watermark,
+    Wishes,
+}
+
+/// What an operation's bodies have been seen to do.
+#[derive(Default)]
+pub struct Uses {
+    pub emits: Cell<bool>,
+    pub timers: Cell<bool>,
+    pub expiry: Cell<bool>,
 }
 
 /// The variable that holds it.
@@ -34,6 +45,9 @@ pub fn variable(reach: Reach, span: Span) -> Ident {
         Reach::Emit => "__emitter",
         Reach::Meta => "__meta",
         Reach::Port => "__port",
+        Reach::Time => "__time",
+        Reach::Watermark => "__watermark",
+        Reach::Wishes => "__wishes",
     };
     Ident::new(name, hidden(span))
 }
@@ -45,8 +59,7 @@ pub struct Scope<'a> {
     pub reach: &'a [Reach],
     /// The patterns of its parameters.
     pub parameters: TokenStream,
-    /// Set once some body is seen to emit.
-    pub emits: &'a Cell<bool>,
+    pub uses: &'a Uses,
 }
 
 impl Scope<'_> {
@@ -64,6 +77,9 @@ impl Scope<'_> {
             Reach::Emit => ("`~>`", None),
             Reach::Meta => ("`meta_of`", None),
             Reach::Port => ("`port_of`", None),
+            Reach::Time => ("`time_of`", None),
+            Reach::Watermark => ("`watermark()`", None),
+            Reach::Wishes => ("a timer, or `forget_state`,", None),
         };
         if let Some(declaration) = missing {
             return Err(Error::new(span, format!("to use {form}, declare {declaration} in the operation")));
@@ -71,7 +87,8 @@ impl Scope<'_> {
         if !self.reach.contains(&reach) {
             return Err(Error::new(span, format!("{form} cannot be used in `{}`", self.callback)));
         }
-        self.emits.set(self.emits.get() || reach == Reach::Emit);
+        self.uses.emits.update(|emits| emits || reach == Reach::Emit);
+        self.uses.timers.update(|timers| timers || reach == Reach::Wishes);
         Ok(())
     }
 

@@ -28,15 +28,33 @@ pub fn expand_arrows(ports: &Ports, block: &mut Block) -> Result<()> {
 
 /// `value ~> port`, or with `each`, `value ~>> port`.
 pub fn emit(ports: &Ports, value: &Expr, port: &Ident, each: bool, in_loop: bool) -> Result<TokenStream> {
+    if let Some(("whole_token", call)) = meta_form(value) {
+        let [token] = Vec::from_iter(&call.args)[..] else { return Err(misplaced(value)) };
+        let span = hidden(token.span());
+        let ((_, outlet), emitter) = (outlet(ports, port, span)?, variable(Reach::Emit, span));
+        return if each {
+            Err(misplaced(value))
+        } else {
+            Ok(quote_spanned!(span=> { let token = #token; #emitter.emit_token(#outlet, token); }))
+        };
+    }
+    let (value, time) = split_time(value)?;
     let (value, meta) = split_meta(value)?;
     let span = hidden(value.span());
     let ((ty, outlet), emitter) = (outlet(ports, port, span)?, variable(Reach::Emit, span));
-    let (prepare, call) = match meta {
-        Some(meta) => (
-            quote_spanned!(span=> let meta = #meta;),
-            quote_spanned!(span=> #emitter.emit_with(#outlet, value, &meta);),
+    let (prepare, call) = match (meta, time) {
+        (None, None) => (quote!(), quote_spanned!(span=> #emitter.emit(#outlet, value);)),
+        (None, Some(time)) => (
+            quote_spanned!(span=> let time = #time;),
+            quote_spanned!(span=> #emitter.emit_at(#outlet, value, time);),
         ),
-        None => (quote!(), quote_spanned!(span=> #emitter.emit(#outlet, value);)),
+        (Some(meta), time) => {
+            let time = time.map_or(quote!(None), |time| quote!(Some(#time)));
+            (
+                quote_spanned!(span=> let (meta, time) = (#meta, ::core::option::Option::#time);),
+                quote_spanned!(span=> #emitter.emit_with(#outlet, value, &meta, time);),
+            )
+        }
     };
     let make_room = (each || in_loop).then(|| quote_spanned!(span=> #emitter.make_room();));
     Ok(if each {
@@ -78,6 +96,13 @@ fn filter(ports: &Ports, expression: &Expr) -> Option<Expr> {
     })
 }
 
+/// Takes `at_time` off a value, and gives the time.
+fn split_time(value: &Expr) -> Result<(&Expr, Option<&Expr>)> {
+    let Some(("at_time", call)) = meta_form(value) else { return Ok((value, None)) };
+    let [inner, time] = Vec::from_iter(&call.args)[..] else { return Err(misplaced(value)) };
+    Ok((inner, Some(time)))
+}
+
 /// Takes `extend_meta` and `inherit_meta` off a value, and gives the metadata that they ask for.
 fn split_meta(value: &Expr) -> Result<(&Expr, Option<TokenStream>)> {
     let Some((form, call)) = meta_form(value) else { return Ok((value, None)) };
@@ -98,14 +123,21 @@ fn split_meta(value: &Expr) -> Result<(&Expr, Option<TokenStream>)> {
 fn meta_form(value: &Expr) -> Option<(&'static str, &syn::ExprCall)> {
     let Expr::Call(call) = value else { return None };
     let Expr::Path(function) = &*call.func else { return None };
-    Some((["extend_meta", "inherit_meta"].into_iter().find(|form| function.path.is_ident(form))?, call))
+    Some((
+        ["extend_meta", "inherit_meta", "at_time", "whole_token"]
+            .into_iter()
+            .find(|form| function.path.is_ident(form))?,
+        call,
+    ))
 }
 
 fn misplaced(call: &Expr) -> Error {
-    Error::new_spanned(
-        call,
-        "write `extend_meta(value, \"key\", entry) ~> port` or `inherit_meta(value, meta) ~> port`",
-    )
+    let form = match meta_form(call) {
+        Some(("at_time", _)) => "`at_time(value, time) ~> port`, around any metadata",
+        Some(("whole_token", _)) => "`whole_token(token) ~> port`",
+        _ => "`extend_meta(value, \"key\", entry) ~> port` or `inherit_meta(value, meta) ~> port`",
+    };
+    Error::new_spanned(call, format!("write {form}"))
 }
 
 struct Arrows<'a> {

@@ -16,6 +16,7 @@ pub struct Operation {
     pub ports: Ports,
     pub strategy: Option<Expr>,
     pub tied_to_caller: bool,
+    pub read_first: Option<Ident>,
     pub config: Option<Vec<Field>>,
     pub state: Option<State>,
     pub resource: Option<(Type, TokenStream)>,
@@ -50,6 +51,10 @@ impl Operation {
 
     pub fn callback(&self, name: &str) -> Option<&Callback> {
         self.all(name).first().copied()
+    }
+
+    pub fn first_port(&self) -> Option<usize> {
+        self.ports.inputs.iter().position(|port| Some(&port.name) == self.read_first.as_ref())
     }
 
     pub fn state_fields(&self) -> Vec<&Ident> {
@@ -105,6 +110,7 @@ impl Parse for Operation {
             ports,
             strategy,
             tied_to_caller: false,
+            read_first: None,
             config,
             state,
             resource,
@@ -133,8 +139,8 @@ impl Operation {
             self.impls.push((input.parse()?, impl_items(input)?));
             return Ok(());
         }
-        let expected = "expected `in`, `out`, `strategy`, `config`, `initial_state`, `state_struct`, `resource`, \
-                        `tied_to_caller`, `fn` or `impl`";
+        let expected = "expected `in`, `out`, `aside`, `strategy`, `config`, `initial_state`, `state_struct`, \
+                        `resource`, `tied_to_caller`, `read_first`, `fn` or `impl`";
         let keyword: Ident = input.parse().map_err(|error| Error::new(error.span(), expected))?;
         match &*keyword.to_string() {
             "strategy" => {
@@ -143,6 +149,10 @@ impl Operation {
             }
             "tied_to_caller" => {
                 self.tied_to_caller = true;
+                input.parse::<Token![;]>().map(drop)
+            }
+            "read_first" => {
+                set(&mut self.read_first, input.parse()?, &keyword, "first port")?;
                 input.parse::<Token![;]>().map(drop)
             }
             "config" => {

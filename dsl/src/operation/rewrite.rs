@@ -76,18 +76,43 @@ fn call(scope: &Scope, name: &Ident, arguments: &Group) -> Result<Option<TokenSt
         ("part", true) => Reach::Part,
         ("meta_of", _) => Reach::Meta,
         ("port_of", _) => Reach::Port,
+        ("time_of", _) => Reach::Time,
+        ("watermark", true) => Reach::Watermark,
+        ("set_timer" | "set_clock_timer" | "expire_at", false) | ("forget_state", true) => {
+            return wish(scope, name, arguments).map(Some);
+        }
         _ => return Ok(None),
     };
     scope.require(reach, name.span())?;
     let (span, variable) = (hidden(name.span()), variable(reach, name.span()));
-    if !matches!(reach, Reach::Meta | Reach::Port) {
+    if !matches!(reach, Reach::Meta | Reach::Port | Reach::Time) {
         return Ok(Some(quote_spanned!(span=> (*#variable))));
     }
     // The value only says which token is meant. It is not evaluated, as it may have been moved.
     match syn::parse2(arguments.stream()) {
-        Ok(value) if mentions(&scope.parameters, &value) => Ok(Some(quote_spanned!(span=> #variable))),
+        Ok(value) if mentions(&scope.parameters, &value) => Ok(Some(if reach == Reach::Time {
+            quote_spanned!(span=> #variable.get())
+        } else {
+            quote_spanned!(span=> #variable)
+        })),
         _ => Err(Error::new(arguments.span(), format!("`{name}` takes the callback's own parameter"))),
     }
+}
+
+/// A call that asks for something for the current key.
+fn wish(scope: &Scope, name: &Ident, arguments: &Group) -> Result<TokenStream> {
+    scope.require(Reach::Wishes, name.span())?;
+    if let Some(callback) = name.to_string().strip_prefix("set_")
+        && scope.operation.callback(callback).is_none()
+    {
+        return Err(Error::new(
+            name.span(),
+            format!("`{name}` needs `fn {callback}(key: Key, time: Timestamp)`"),
+        ));
+    }
+    scope.uses.expiry.update(|expiry| expiry || name == "expire_at");
+    let (wishes, arguments) = (variable(Reach::Wishes, name.span()), rewrite(scope, arguments.stream())?);
+    Ok(quote_spanned!(name.span()=> #wishes.#name(#arguments)))
 }
 
 fn field(scope: &Scope, name: &Ident) -> Result<TokenStream> {

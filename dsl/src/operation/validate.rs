@@ -7,7 +7,7 @@ use super::parse::{Callback, Operation};
 use crate::listed;
 
 /// Each callback's name, how many parameters it may have, whether it returns a value, and its form.
-const CALLBACKS: [(&str, std::ops::RangeInclusive<usize>, bool, &str); 10] = [
+const CALLBACKS: [(&str, std::ops::RangeInclusive<usize>, bool, &str); 18] = [
     ("react", 1..=1, false, "fn react(value: Type)"),
     ("key", 1..=1, true, "fn key(value: &Type) -> Key"),
     ("merge", 1..=1, false, "fn merge(other: State)"),
@@ -18,7 +18,19 @@ const CALLBACKS: [(&str, std::ops::RangeInclusive<usize>, bool, &str); 10] = [
     ("finish", 0..=1, false, "fn finish()` or `fn finish(key: Key)"),
     ("stream", 0..=1, true, "fn stream() -> impl Iterator<Item = Type>"),
     ("subscribe", 0..=0, true, "fn subscribe() -> Feed<Type>"),
+    ("partitions", 0..=0, true, "fn partitions() -> Partitions"),
+    ("read", 1..=1, true, "fn read(partition: &str) -> Flow"),
+    ("timer", 2..=2, false, "fn timer(key: Key, time: Timestamp)"),
+    ("clock_timer", 2..=2, false, "fn clock_timer(key: Key, time: Timestamp)"),
+    ("watermark", 0..=0, true, "fn watermark() -> Timestamp"),
+    ("prepare", 0..=0, true, "fn prepare() -> Option<Ticket>"),
+    ("commit", 1..=1, false, "fn commit(ticket: Ticket)"),
+    ("abort", 1..=1, false, "fn abort(ticket: Ticket)"),
 ];
+
+/// Each of these callbacks is of no use without the one beside it.
+const PAIRS: [(&str, &str); 4] =
+    [("partitions", "read"), ("read", "partitions"), ("commit", "prepare"), ("abort", "commit")];
 
 pub fn validate(operation: &Operation) -> Result<()> {
     operation.ports.validate()?;
@@ -35,7 +47,15 @@ pub fn validate(operation: &Operation) -> Result<()> {
     if operation.state.is_none() {
         refuse("merge", "`merge` joins states, so declare one with `initial_state` or `state_struct`")?;
     }
+    for (callback, partner) in PAIRS.into_iter().filter(|(_, partner)| operation.callback(partner).is_none())
+    {
+        refuse(callback, &format!("`{callback}` needs a `{partner}` callback beside it"))?;
+    }
+    if let Some(port) = operation.read_first.as_ref().filter(|_| operation.first_port().is_none()) {
+        return Err(Error::new(port.span(), format!("there is no in port `{port}`")));
+    }
     if !operation.ports.inputs.is_empty() {
+        refuse("read", "an operation with `read` is a source, and has no in port")?;
         refuse("stream", "an operation with `stream` is a source, and has no in port")?;
         refuse("subscribe", "an operation with `subscribe` is a source, and has no in port")?;
         by_port(operation, "react")?;
@@ -48,11 +68,14 @@ pub fn validate(operation: &Operation) -> Result<()> {
 
     refuse("key", "a source has no in port whose values could have a key")?;
     let name = &operation.header.name;
-    if operation.callback("stream").is_some() {
+    if operation.callback("read").is_some() {
+        let why = "a source with `partitions` and `read` has no `stream`, `subscribe` or `react`";
+        return ["stream", "subscribe", "react"].into_iter().try_for_each(|other| refuse(other, why));
+    } else if operation.callback("stream").is_some() {
         refuse("subscribe", "a source has `stream` or `subscribe`, not both")?;
     } else if operation.callback("subscribe").is_none() {
         let why = format!(
-            "`{name}` has no in port, and no `stream` or `subscribe` callback that makes it a source"
+            "`{name}` has no in port, and no `stream`, `subscribe` or `read` callback that makes it a source"
         );
         return Err(Error::new(name.span(), why));
     }

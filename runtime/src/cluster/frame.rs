@@ -4,7 +4,7 @@ use std::io;
 
 use bytes::{Buf, BytesMut};
 
-use crate::codec::LARGEST_VALUE;
+use crate::codec::{self, LARGEST_VALUE};
 use crate::execution::exchange::{ChannelId, Traffic};
 
 /// A byte for the kind, four for the payload's length and eight for the channel, little-endian.
@@ -26,9 +26,8 @@ impl Frame {
             Self::Heartbeat => (0, 0, Vec::new()),
             Self::Control(message) => (1, 0, message),
             Self::Channel(ChannelId(channel), Traffic::Tokens(batch)) => (2, channel, batch),
-            Self::Channel(ChannelId(channel), Traffic::End) => (3, channel, Vec::new()),
-            Self::Channel(ChannelId(channel), Traffic::Credit(bytes)) => {
-                (4, channel, bytes.to_le_bytes().into())
+            Self::Channel(ChannelId(channel), other) => {
+                (3, channel, codec::encode(&other).expect("only tokens are large"))
             }
         };
         let mut header = [kind; HEADER];
@@ -43,18 +42,17 @@ impl Frame {
         let Some((mut header, rest)) = bytes.split_at_checked(HEADER) else { return Ok(None) };
         let (kind, length, channel) =
             (header.get_u8(), header.get_u32_le() as usize, ChannelId(header.get_u64_le()));
-        if !matches!((kind, length), (0 | 3, 0) | (1 | 2, ..=LARGEST_VALUE) | (4, 4)) {
+        if !matches!((kind, length), (0, 0) | (1..=3, ..=LARGEST_VALUE)) {
             return Err(io::Error::other(format!(
                 "it sent a frame of kind {kind} and {length} bytes, which cannot be"
             )));
         }
-        let Some(mut payload) = rest.get(..length) else { return Ok(None) };
+        let Some(payload) = rest.get(..length) else { return Ok(None) };
         let frame = match kind {
             0 => Self::Heartbeat,
             1 => Self::Control(payload.to_vec()),
             2 => Self::Channel(channel, Traffic::Tokens(payload.to_vec())),
-            3 => Self::Channel(channel, Traffic::End),
-            _ => Self::Channel(channel, Traffic::Credit(payload.get_u32_le())),
+            _ => Self::Channel(channel, codec::decode(payload).map_err(io::Error::other)?),
         };
         bytes.advance(HEADER + length);
         Ok(Some(frame))
@@ -73,7 +71,7 @@ mod tests {
         let bytes = || vec(any::<u8>(), 0..40);
         let traffic = prop_oneof![
             bytes().prop_map(Traffic::Tokens),
-            Just(Traffic::End),
+            Just(Traffic::Mark(crate::execution::mark::Mark::End)),
             any::<u32>().prop_map(Traffic::Credit)
         ];
         prop_oneof![

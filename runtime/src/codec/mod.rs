@@ -11,7 +11,7 @@ use bincode::error::{DecodeError, EncodeError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::token::{Data, Meta};
+use crate::token::Data;
 use crate::{Error, Result};
 
 const FORMAT: Configuration<LittleEndian, Fixint> = config::standard().with_fixed_int_encoding();
@@ -24,25 +24,19 @@ pub fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>> {
     encode_as::<T>(value, 0)
 }
 
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    decode_as::<T, T>(bytes)
+}
+
 /// Encodes and decodes `value`, as a trip to another process would.
 ///
 /// In one process values move unencoded, so tests call this to find a type that would not survive.
 pub fn round_trip<T: Data>(value: &T) -> Result<T> {
-    decode_as::<T, T>(&encode(value)?)
-}
-
-pub(crate) fn encode_batch<T: Data>(values: &[T], metas: &[(usize, Meta)], weight: usize) -> Result<Vec<u8>> {
-    encode_as::<T>(&(values, metas), weight + 16)
-}
-
-type DecodedBatch<T> = (Vec<T>, Vec<(usize, Meta)>);
-
-pub(crate) fn decode_batch<T: Data>(bytes: &[u8]) -> Result<DecodedBatch<T>> {
-    decode_as::<T, _>(bytes)
+    decode(&encode(value)?)
 }
 
 /// `T` is the type that an error names.
-fn encode_as<T>(whole: &impl Serialize, likely_size: usize) -> Result<Vec<u8>> {
+pub(crate) fn encode_as<T>(whole: &impl Serialize, likely_size: usize) -> Result<Vec<u8>> {
     strict::check(whole).map_err(|why| refuse::<T>(&why))?;
     let mut bytes = Vec::with_capacity(likely_size);
     bincode::serde::encode_into_std_write(whole, &mut bytes, FORMAT).map_err(|why| refuse::<T>(&why))?;
@@ -55,7 +49,7 @@ fn encode_as<T>(whole: &impl Serialize, likely_size: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode_as<T, Whole: DeserializeOwned>(bytes: &[u8]) -> Result<Whole> {
+pub(crate) fn decode_as<T, Whole: DeserializeOwned>(bytes: &[u8]) -> Result<Whole> {
     let format = FORMAT.with_limit::<{ 4 * LARGEST_VALUE }>();
     let explain = |why| match why {
         DecodeError::Serde(_) => refuse::<T>(&"it can only be read from a format that describes itself"),

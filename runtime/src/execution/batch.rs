@@ -1,15 +1,21 @@
-//! Tokens as they travel: a column of values, with metadata only where it changes.
+//! Tokens as they travel: a column of values, one of event times, and metadata where it changes.
 
 use std::vec::Drain;
 
 use prefetch_index::prefetch_index;
 
+use crate::operation::PartitionId;
+use crate::time::Timestamp;
 use crate::token::{Data, Meta, Token};
 use crate::{Outcome, codec};
 
 #[derive(Clone)]
 pub struct Batch<T> {
     values: Vec<T>,
+    /// Empty if no value has an event time. It is as long as `values` when the batch is passed on.
+    times: Vec<Timestamp>,
+    /// Where the tokens come from, for as long as they keep its order.
+    pub partition: PartitionId,
     /// From each index on, values have this metadata. Before the first, they have none.
     changes: Vec<(usize, Meta)>,
     /// The weight of the values, if they own memory; otherwise their number tells it.
@@ -21,7 +27,15 @@ pub struct Batch<T> {
 
 impl<T> Default for Batch<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), changes: Vec::new(), owned_bytes: 0, meta_bytes: 0, nominal_room: 0 }
+        Self {
+            values: Vec::new(),
+            times: Vec::new(),
+            partition: PartitionId::default(),
+            changes: Vec::new(),
+            owned_bytes: 0,
+            meta_bytes: 0,
+            nominal_room: 0,
+        }
     }
 }
 
@@ -44,7 +58,7 @@ impl<T: Data> Batch<T> {
     }
 
     pub fn bytes(&self) -> usize {
-        self.value_bytes() + self.meta_bytes
+        self.value_bytes() + self.meta_bytes + size_of_val(&self.times[..])
     }
 
     fn value_bytes(&self) -> usize {
@@ -93,6 +107,45 @@ impl<T: Data> Batch<T> {
         }
     }
 
+    /// Gives this event time to the values that have been pushed since the last call.
+    #[inline(always)]
+    pub fn stamp(&mut self, time: Timestamp) {
+        match self.len() - self.times.len() {
+            0 => {}
+            1 if self.times.len() != self.times.capacity() && time != Timestamp::NONE => {
+                self.times.push(time)
+            }
+            _ => self.stamp_many(time),
+        }
+    }
+
+    #[inline(never)]
+    fn stamp_many(&mut self, time: Timestamp) {
+        if time != Timestamp::NONE || self.has_times() {
+            self.times.resize(self.values.len(), time);
+        }
+    }
+
+    /// Adds a value with an event time of its own. Those before it that have none get `earlier`.
+    #[inline(always)]
+    pub fn push_at(&mut self, value: T, time: Timestamp, earlier: Timestamp) {
+        if self.times.len() != self.len() || self.times.len() == self.times.capacity() {
+            self.make_room_for_time(earlier);
+        }
+        self.times.push(time);
+        self.push(value);
+    }
+
+    #[cold]
+    pub fn make_room_for_time(&mut self, earlier: Timestamp) {
+        self.times.resize(self.values.len(), earlier);
+        self.times.reserve(1);
+    }
+
+    pub fn has_times(&self) -> bool {
+        !self.times.is_empty()
+    }
+
     /// Whether any value has metadata.
     #[inline(always)]
     pub fn has_meta(&self) -> bool {
@@ -117,7 +170,7 @@ impl<T: Data> Batch<T> {
     pub fn drain_runs(&mut self, mut each: impl FnMut(&Meta, usize, &mut Values<T>)) {
         let total = self.len();
         (self.owned_bytes, self.meta_bytes) = (0, 0);
-        let mut values = Values(Some(self.values.drain(..)));
+        let mut values = Values(Some(self.values.drain(..)), &self.times);
         let (mut start, mut meta) = (0, Meta::default());
         for (end, next) in self.changes.drain(..).chain([(total, Meta::default())]) {
             if end > start {
@@ -125,13 +178,21 @@ impl<T: Data> Batch<T> {
             }
             (start, meta) = (end, next);
         }
+        drop(values);
+        self.times.clear();
     }
 
     /// Empties the batch token by token.
     pub fn drain_tokens(&mut self, mut each: impl FnMut(Token<T>)) {
         self.drain_runs(|meta, count, values| {
-            values.take(count, |value| each(Token { value, meta: meta.clone() }));
+            let mut times = values.times().iter().map(|time| time.known());
+            values
+                .take(count, |value| each(Token { value, meta: meta.clone(), time: times.next().flatten() }));
         });
+    }
+
+    pub fn can_append(&self, other: &Self) -> bool {
+        self.partition == other.partition && self.has_times() == other.has_times()
     }
 
     /// Moves the tokens of `other` to the end of this batch, whose weight grows by theirs.
@@ -142,6 +203,8 @@ impl<T: Data> Batch<T> {
         }
         self.changes.extend(other.changes.drain(..).map(|(from, meta)| (offset + from, meta)));
         self.values.append(&mut other.values);
+        self.times.append(&mut other.times);
+        self.partition = other.partition;
         self.owned_bytes += std::mem::take(&mut other.owned_bytes);
         self.meta_bytes += std::mem::take(&mut other.meta_bytes);
     }
@@ -151,6 +214,8 @@ impl<T: Data> Batch<T> {
         (other.owned_bytes, other.meta_bytes) = (self.value_bytes(), self.meta_bytes);
         (self.owned_bytes, self.meta_bytes) = (0, 0);
         other.changes.append(&mut self.changes);
+        other.times.append(&mut self.times);
+        other.partition = self.partition;
         other.values.extend(self.values.drain(..).map(convert));
     }
 
@@ -158,6 +223,7 @@ impl<T: Data> Batch<T> {
         self.set_meta(&token.meta);
         self.values.reserve(1);
         self.push(token.value);
+        self.stamp(token.time.unwrap_or(Timestamp::NONE));
     }
 
     /// Starts to fetch what the values own on the heap, which another core may have written. The
@@ -170,7 +236,11 @@ impl<T: Data> Batch<T> {
 
     /// Empties the batch into its byte form.
     pub fn encode(&mut self) -> crate::Result<Vec<u8>> {
-        let bytes = codec::encode_batch(&self.values, &self.changes, self.bytes());
+        let bytes = codec::encode_as::<T>(
+            &(&self.values, &self.times, &self.changes, self.partition),
+            self.bytes() + 32,
+        );
+        self.times.clear();
         self.values.clear();
         self.changes.clear();
         (self.owned_bytes, self.meta_bytes) = (0, 0);
@@ -178,8 +248,8 @@ impl<T: Data> Batch<T> {
     }
 
     pub fn decode(bytes: &[u8]) -> crate::Result<Self> {
-        let (values, changes) = codec::decode_batch(bytes)?;
-        Ok(Self { values, changes, ..Self::default() })
+        let (values, times, changes, partition) = codec::decode_as::<T, _>(bytes)?;
+        Ok(Self { values, times, changes, partition, ..Self::default() })
     }
 
     pub fn values_mut(&mut self) -> &mut [T] {
@@ -188,9 +258,20 @@ impl<T: Data> Batch<T> {
 }
 
 /// The values that are being taken out of a batch.
-pub struct Values<'a, T>(Option<Drain<'a, T>>);
+pub struct Values<'a, T>(Option<Drain<'a, T>>, &'a [Timestamp]);
 
-impl<T> Values<'_, T> {
+impl<'a, T> Values<'a, T> {
+    #[inline(always)]
+    pub fn has_times(&self) -> bool {
+        !self.1.is_empty()
+    }
+
+    /// The event times of the values that are left, if they have any.
+    #[inline(always)]
+    pub fn times(&self) -> &'a [Timestamp] {
+        &self.1[self.1.len().saturating_sub(self.0.as_ref().map_or(0, ExactSizeIterator::len))..]
+    }
+
     /// Up to `count` of the values that are left, after the first `skip`.
     #[inline]
     pub fn peek(&self, skip: usize, count: usize) -> &[T] {

@@ -7,24 +7,33 @@ use std::task::{Poll, Waker};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::alarm::Alarm;
 use super::batch::Batch;
 use super::exchange::{Arrivals, Refund};
+use super::junction::{Junction, LanePlan};
+use super::mark::Mark;
 use super::pace::Gathering;
 use super::task;
 use crate::token::Data;
 
+/// A lane may run this many times its size ahead of the others in event time.
+const LEAD_IN_LANES: usize = 8;
+
+/// A lane that takes turns is this many times larger, so that its sender can work a turn ahead.
+const ROOM_FOR_TURNS: usize = 4;
+
 /// What travels in a lane. Data and marks keep their order.
-pub enum Message<T> {
+enum Message<T> {
     Tokens(Batch<T>),
     /// A batch from another process. The receiver decodes it, so that its own thread allocates.
     Encoded(Vec<u8>),
-    /// The sender has sent all it ever will.
-    End,
+    Mark(Mark),
 }
 
 struct Lane<T> {
     messages: VecDeque<Message<T>>,
     bytes: usize,
+    size: usize,
     /// Emptied batches, on their way back to the sender.
     spares: Vec<Batch<T>>,
     waiting_sender: Option<Waker>,
@@ -34,9 +43,15 @@ struct Lane<T> {
     refund: Option<Refund>,
 }
 
+impl<T> Lane<T> {
+    fn next_mark(&self) -> Option<Mark> {
+        if let Some(Message::Mark(mark)) = self.messages.front() { Some(*mark) } else { None }
+    }
+}
+
 struct Lanes<T> {
     lanes: Vec<Lane<T>>,
-    /// The lanes that hold a message, in the order of their turns.
+    /// The lanes that hold a message, in the order in which they are served.
     ready: VecDeque<usize>,
     waiting_receiver: Option<Waker>,
     receiver_gone: bool,
@@ -45,6 +60,7 @@ struct Lanes<T> {
 /// The lanes into one worker.
 pub struct Inbox<T> {
     state: Mutex<Lanes<T>>,
+    plans: Vec<LanePlan>,
     batch_size: usize,
     lane_size: usize,
 }
@@ -52,41 +68,45 @@ pub struct Inbox<T> {
 /// The receiver has gone, as it does when its job has stopped.
 pub struct Gone;
 
+impl LanePlan {
+    /// The bytes that it holds, where a plain lane holds `lane_size`.
+    pub fn size(&self, lane_size: usize) -> usize {
+        lane_size.saturating_mul(if self.turns.is_some() { ROOM_FOR_TURNS } else { 1 })
+    }
+}
+
 impl<T: Data> Inbox<T> {
-    pub fn new(batch_size: usize, lane_size: usize) -> Arc<Self> {
-        let lanes =
-            Lanes { lanes: Vec::new(), ready: VecDeque::new(), waiting_receiver: None, receiver_gone: false };
-        Arc::new(Self { state: Mutex::new(lanes), batch_size, lane_size })
-    }
-
-    /// Opens a lane. An `eager` sender hands over each token on its own.
-    pub fn sender(self: &Arc<Self>, eager: bool) -> Sender<T> {
-        self.open_lane(eager, None)
-    }
-
-    /// Opens a lane for a sender in another process.
-    pub fn remote_sender(self: &Arc<Self>, refund: Refund) -> Box<dyn Arrivals> {
-        Box::new(self.open_lane(false, Some(refund)))
-    }
-
-    fn open_lane(self: &Arc<Self>, eager: bool, refund: Option<Refund>) -> Sender<T> {
-        let lanes = &mut self.state.lock().lanes;
-        lanes.push(Lane {
+    pub fn new(plans: Vec<LanePlan>, batch_size: usize, lane_size: usize) -> Arc<Self> {
+        let lane = |plan: &LanePlan| Lane {
             messages: VecDeque::new(),
             bytes: 0,
+            size: plan.size(lane_size),
             spares: Vec::new(),
             waiting_sender: None,
-            eager,
-            refund,
-        });
-        Sender { inbox: self.clone(), lane: lanes.len() - 1 }
+            eager: false,
+            refund: None,
+        };
+        let lanes = plans.iter().map(lane).collect();
+        let lanes = Lanes { lanes, ready: VecDeque::new(), waiting_receiver: None, receiver_gone: false };
+        Arc::new(Self { state: Mutex::new(lanes), plans, batch_size, lane_size })
     }
 
-    /// The receiving end, which ends once this many senders have.
-    pub fn receiver(self: &Arc<Self>, senders: usize) -> Receiver<T> {
+    /// The sending end of a lane. An `eager` sender hands over each token on its own.
+    pub fn sender(self: &Arc<Self>, lane: usize, eager: bool) -> Sender<T> {
+        self.state.lock().lanes[lane].eager = eager;
+        Sender { inbox: self.clone(), lane }
+    }
+
+    /// The sending end of a lane that is filled from another process.
+    pub fn remote_sender(self: &Arc<Self>, lane: usize, refund: Refund) -> Box<dyn Arrivals> {
+        self.state.lock().lanes[lane].refund = Some(refund);
+        Box::new(self.sender(lane, false))
+    }
+
+    pub fn receiver(self: &Arc<Self>) -> Receiver<T> {
         Receiver {
             inbox: self.clone(),
-            open_lanes: senders,
+            junction: Junction::new(&self.plans, self.lane_size.saturating_mul(LEAD_IN_LANES)),
             batch: Batch::default(),
             lane: None,
             gathering: Gathering::new(),
@@ -108,14 +128,16 @@ impl<T: Data> Sender<T> {
                 return Poll::Ready(Err(Gone));
             }
             let lane = &mut state.lanes[self.lane];
-            if lane.bytes >= self.inbox.lane_size {
+            if lane.bytes >= lane.size {
                 lane.waiting_sender = Some(context.waker().clone());
                 return Poll::Pending;
             }
             lane.bytes += batch.bytes();
             match lane.messages.back_mut() {
                 // Small batches that pile up are joined, so a busy receiver gets large ones.
-                Some(Message::Tokens(last)) if last.bytes() + batch.bytes() <= self.inbox.batch_size => {
+                Some(Message::Tokens(last))
+                    if last.bytes() + batch.bytes() <= self.inbox.batch_size && last.can_append(batch) =>
+                {
                     last.append(batch);
                 }
                 // One copy into memory that another core has read is cheaper than filling it value
@@ -131,10 +153,6 @@ impl<T: Data> Sender<T> {
         .await
     }
 
-    pub fn end(&mut self) {
-        self.enqueue(self.inbox.state.lock(), Message::End);
-    }
-
     fn enqueue(&self, mut state: MutexGuard<Lanes<T>>, message: Message<T>) {
         if state.lanes[self.lane].messages.is_empty() {
             state.ready.push_back(self.lane);
@@ -148,23 +166,32 @@ impl<T: Data> Sender<T> {
 
 impl<T: Data> Arrivals for Sender<T> {
     // The sender's credit has made sure of room.
-    fn arrive(&self, batch: Option<Vec<u8>>) {
-        self.enqueue(self.inbox.state.lock(), batch.map_or(Message::End, Message::Encoded));
+    fn encoded(&self, batch: Vec<u8>) {
+        self.enqueue(self.inbox.state.lock(), Message::Encoded(batch));
+    }
+
+    fn mark(&self, mark: Mark) {
+        let mut state = self.inbox.state.lock();
+        match (state.lanes[self.lane].messages.back_mut(), mark) {
+            // Marks wait for no room, so those that come without end must not pile up.
+            (Some(Message::Mark(last @ Mark::Watermark(_))), Mark::Watermark(_)) => *last = mark,
+            _ => self.enqueue(state, Message::Mark(mark)),
+        }
     }
 }
 
 /// What a receiver found.
 pub enum Received<'a, T> {
     Tokens(&'a mut Batch<T>),
-    /// Nothing yet.
+    /// What the lanes' marks add up to.
+    Mark(Mark),
+    /// Nothing yet. The alarm rings when there may be more.
     Dry,
-    /// Every lane has ended.
-    End,
 }
 
 pub struct Receiver<T> {
     inbox: Arc<Inbox<T>>,
-    open_lanes: usize,
+    junction: Junction,
     /// The batch that was received last, and the lane to which it goes back.
     batch: Batch<T>,
     lane: Option<usize>,
@@ -172,25 +199,32 @@ pub struct Receiver<T> {
 }
 
 impl<T: Data> Receiver<T> {
-    /// Takes a batch from the lane whose turn it is. The caller empties it.
-    pub fn receive(&mut self) -> Received<'_, T> {
+    /// Takes what comes next. The caller empties a batch.
+    pub fn receive(&mut self, alarm: &Arc<Alarm>) -> Received<'_, T> {
         self.gathering.pause();
         let mut state = self.inbox.state.lock();
         if let Some(lane) = self.lane.take() {
             state.lanes[lane].spares.push(std::mem::take(&mut self.batch));
         }
-        while let Some(turn) = state.ready.pop_front() {
+        loop {
             let Lanes { lanes, ready, .. } = &mut *state;
-            let lane = &mut lanes[turn];
+            let admitted = ready.iter().position(|&lane| self.junction.admits(lane, lanes[lane].next_mark()));
+            let Some(number) = admitted.and_then(|at| ready.remove(at)) else { break };
+            let lane = &mut lanes[number];
             let message = lane.messages.pop_front().expect("a ready lane holds a message");
             if !lane.messages.is_empty() {
-                ready.push_back(turn);
+                ready.push_back(number);
             }
             match message {
-                Message::End => self.open_lanes -= 1,
+                Message::Mark(mark) => {
+                    if let Some(mark) = self.junction.took_mark(number, mark) {
+                        return Received::Mark(mark);
+                    }
+                }
                 Message::Encoded(bytes) => {
                     lane.refund.iter_mut().for_each(|refund| refund.taken(&bytes));
                     drop(state);
+                    self.junction.took_tokens(number, bytes.len());
                     self.batch = Batch::decode(&bytes).unwrap_or_else(|error| task::fail(error));
                     return Received::Tokens(&mut self.batch);
                 }
@@ -198,32 +232,25 @@ impl<T: Data> Receiver<T> {
                     lane.bytes -= batch.bytes();
                     let snatched = lane.eager && ready.is_empty();
                     // Waking a sender costs a system call, so it waits until there is real room.
-                    let sender = lane.waiting_sender.take_if(|_| lane.bytes <= self.inbox.lane_size / 2);
+                    let sender = lane.waiting_sender.take_if(|_| lane.bytes <= lane.size / 2);
                     drop(state);
                     sender.into_iter().for_each(Waker::wake);
                     if snatched {
                         self.gathering.took(batch.len());
                     }
+                    self.junction.took_tokens(number, batch.bytes());
                     batch.prefetch_contents();
-                    (self.batch, self.lane) = (batch, Some(turn));
+                    (self.batch, self.lane) = (batch, Some(number));
                     return Received::Tokens(&mut self.batch);
                 }
             }
         }
-        if self.open_lanes == 0 { Received::End } else { Received::Dry }
-    }
-
-    /// Waits until some lane holds a message.
-    pub async fn ready(&mut self) {
-        poll_fn(|context| {
-            let mut state = self.inbox.state.lock();
-            if !state.ready.is_empty() {
-                return Poll::Ready(());
-            }
-            state.waiting_receiver = Some(context.waker().clone());
-            Poll::Pending
-        })
-        .await;
+        if self.junction.has_ended() {
+            return Received::Mark(Mark::End);
+        }
+        self.junction.stall(state.ready.iter().copied()).into_iter().for_each(|until| alarm.ring_by(until));
+        state.waiting_receiver = Some(alarm.clone().into());
+        Received::Dry
     }
 }
 

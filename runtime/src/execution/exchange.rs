@@ -8,24 +8,32 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::Poll;
 
 use futures_util::task::AtomicWaker;
+use serde::{Deserialize, Serialize};
+
+use super::mark::Mark;
+use crate::commit::{Committer, Report};
 
 /// A channel from one sender along one link to one recipient. Every process numbers them alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ChannelId(pub u64);
 
 impl ChannelId {
+    /// What is for the master itself, not for a worker.
+    pub const CONTROL: Self = Self(0);
+
     pub fn new(route: usize, recipient: usize) -> Self {
         Self((route as u64) << 32 | recipient as u64)
     }
 }
 
 /// What the two ends of a channel tell each other.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Traffic {
     Tokens(Vec<u8>),
-    End,
+    Mark(Mark),
     /// The receiver has taken this many more bytes.
     Credit(u32),
+    Report(Report),
 }
 
 /// Sends to one other process, in order and without waiting.
@@ -33,8 +41,9 @@ pub type Outbox = Arc<dyn Fn(ChannelId, Traffic) + Send + Sync>;
 
 /// A lane that is filled from another process.
 pub trait Arrivals: Send + Sync {
-    /// Takes an encoded batch, or the end.
-    fn arrive(&self, batch: Option<Vec<u8>>);
+    fn encoded(&self, batch: Vec<u8>);
+
+    fn mark(&self, mark: Mark);
 }
 
 /// What a batch costs in credit. The extra is for its place in queues, which a tiny one needs too.
@@ -68,8 +77,8 @@ impl RemoteSender {
         outbox(*channel, Traffic::Tokens(batch));
     }
 
-    pub fn end(&self) {
-        (self.0.outbox)(self.0.channel, Traffic::End);
+    pub fn mark(&self, mark: Mark) {
+        (self.0.outbox)(self.0.channel, Traffic::Mark(mark));
     }
 }
 
@@ -96,6 +105,7 @@ impl Refund {
 pub struct Exchange {
     outbound: HashMap<ChannelId, RemoteSender>,
     inbound: HashMap<ChannelId, Box<dyn Arrivals>>,
+    pub committer: Option<Arc<Committer>>,
 }
 
 impl Exchange {
@@ -121,8 +131,9 @@ impl Exchange {
     /// Takes what another process sent. It never waits. Gives nothing if there is no such channel.
     pub fn receive(&self, channel: ChannelId, traffic: Traffic) -> Option<()> {
         match traffic {
-            Traffic::Tokens(batch) => self.inbound.get(&channel)?.arrive(Some(batch)),
-            Traffic::End => self.inbound.get(&channel)?.arrive(None),
+            Traffic::Tokens(batch) => self.inbound.get(&channel)?.encoded(batch),
+            Traffic::Mark(mark) => self.inbound.get(&channel)?.mark(mark),
+            Traffic::Report(report) => self.committer.as_ref()?.hear(report),
             Traffic::Credit(bytes) => {
                 let RemoteSender(outbound) = self.outbound.get(&channel)?;
                 outbound.in_flight.fetch_sub(bytes as usize, SeqCst);

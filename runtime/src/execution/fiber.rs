@@ -127,6 +127,18 @@ impl<T> Drop for Fiber<T> {
     }
 }
 
+/// Waits for `future`. In a callback, the thread runs other workers meanwhile; elsewhere it blocks.
+pub fn wait_as_work<F: Future>(future: F) -> F::Output {
+    let (start, output) = (Instant::now(), wait(future));
+    // A callback that waits is a slow one, whose results must not be held back for a full batch.
+    with_running(|running| {
+        running
+            .filter(|running| running.clock == Clock::Real)
+            .inspect(|running| running.busy.update(|busy| busy + start.elapsed()));
+    });
+    output
+}
+
 /// Waits for `future`: a fiber is suspended meanwhile, and any other caller's thread blocks.
 pub fn wait<F: Future>(future: F) -> F::Output {
     with_running(|running| {

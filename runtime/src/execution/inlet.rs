@@ -3,19 +3,20 @@
 use std::any::Any;
 
 use super::batch::Batch;
+use super::mark::Mark;
 use super::task;
 use crate::token::Data;
 use crate::{Error, codec};
 
-/// What passes along a link besides tokens. The runtime carries these; strategies never see them.
+/// What passes from a worker to its inlets besides tokens.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Signal {
     /// The job starts.
     Start,
     /// The input has run dry for now: hold nothing back.
     Flush,
-    /// The input has ended.
-    End,
+    /// What channels carry too.
+    Mark(Mark),
 }
 
 /// The receiving end of a link: a worker on the same fiber, or the channels to other workers.

@@ -5,6 +5,8 @@ use super::inlet::{AnyInlet, Inlet, Signal};
 use super::pace::Pace;
 use super::task;
 use crate::Error;
+use crate::operation::PartitionId;
+use crate::time::Timestamp;
 use crate::token::{Data, Meta};
 
 /// The inlets that one outlet feeds.
@@ -21,6 +23,8 @@ pub struct Outlet<T> {
     pace: Pace,
     batch_size: usize,
     meta: Meta,
+    /// The event time of the values that are being pushed. They get it afterwards, all at once.
+    time: Timestamp,
     dead_end: Option<String>,
     inlets: Vec<Box<dyn Inlet<T>>>,
 }
@@ -34,6 +38,7 @@ impl<T: Data> Outlet<T> {
             pace: Pace::up_to(Batch::<T>::values_in(batch_size)),
             batch_size,
             meta: Meta::default(),
+            time: Timestamp::NONE,
             dead_end,
             inlets: inlets.into_iter().map(AnyInlet::typed).collect(),
         }
@@ -42,6 +47,12 @@ impl<T: Data> Outlet<T> {
     #[inline(always)]
     pub(crate) fn is_full(&self) -> bool {
         self.batch.is_full(self.batch_size)
+    }
+
+    /// Whether its type is `Never`, as that of most roles' links is.
+    #[inline(always)]
+    pub(crate) fn is_of_nothing(&self) -> bool {
+        std::any::TypeId::of::<T>() == std::any::TypeId::of::<crate::operation::Never>()
     }
 
     /// Adds a value to a batch that is not full.
@@ -55,9 +66,17 @@ impl<T: Data> Outlet<T> {
         self.batch.push_if(wanted, value);
     }
 
-    pub(crate) fn push_with(&mut self, value: T, meta: &Meta) {
+    #[inline(always)]
+    pub(crate) fn push_at(&mut self, value: T, time: Timestamp) {
+        self.batch.push_at(value, time, self.time);
+    }
+
+    pub(crate) fn push_with(&mut self, value: T, meta: &Meta, time: Option<Timestamp>) {
         self.batch.set_meta(meta);
-        self.batch.push(value);
+        match time {
+            Some(time) => self.push_at(value, time),
+            None => self.push(value),
+        }
         self.batch.set_meta(&self.meta);
     }
 
@@ -66,9 +85,27 @@ impl<T: Data> Outlet<T> {
         self.batch.set_meta(meta);
     }
 
+    #[inline(always)]
+    pub(crate) fn set_time(&mut self, time: Timestamp) {
+        if self.time != Timestamp::NONE {
+            self.batch.stamp(self.time);
+        } else if time != Timestamp::NONE {
+            self.batch.make_room_for_time(Timestamp::NONE);
+        }
+        self.time = time;
+    }
+
+    pub(crate) fn set_partition(&mut self, partition: PartitionId) {
+        if !self.batch.is_empty() {
+            self.pass_on();
+        }
+        self.batch.partition = partition;
+    }
+
     /// Hands the batch to every inlet, which may run other workers or wait for room in a channel.
     #[inline(never)]
     pub(crate) fn pass_on(&mut self) {
+        self.batch.stamp(self.time);
         let tokens = self.batch.len();
         if let Some(port) = self.dead_end.as_ref().filter(|_| tokens > 0) {
             let error = Error::new(format!("a value reached `{port}`, which leads nowhere"));
@@ -85,7 +122,11 @@ impl<T: Data> Outlet<T> {
         self.batch.set_room(self.pace.tokens());
     }
 
+    /// A signal must not overtake tokens, so the open batch goes first.
     pub(crate) fn signal(&mut self, signal: Signal) {
+        if !self.batch.is_empty() {
+            self.pass_on();
+        }
         self.inlets.iter_mut().for_each(|inlet| inlet.signal(signal));
     }
 }
@@ -96,6 +137,8 @@ pub trait Outlets: 'static {
     fn new(wirings: &mut impl Iterator<Item = Wiring>) -> Self;
     fn is_any_full(&self) -> bool;
     fn set_meta(&mut self, meta: &Meta);
+    fn set_time(&mut self, time: Timestamp);
+    fn set_partition(&mut self, partition: PartitionId);
     fn pass_on(&mut self);
     fn signal(&mut self, signal: Signal);
 }
@@ -107,6 +150,9 @@ impl Outlets for () {
         false
     }
     fn set_meta(&mut self, _: &Meta) {}
+    #[inline(always)]
+    fn set_time(&mut self, _: Timestamp) {}
+    fn set_partition(&mut self, _: PartitionId) {}
     fn pass_on(&mut self) {}
     fn signal(&mut self, _: Signal) {}
 }
@@ -124,6 +170,17 @@ impl<T: Data, Rest: Outlets> Outlets for (Outlet<T>, Rest) {
     fn set_meta(&mut self, meta: &Meta) {
         self.0.set_meta(meta);
         self.1.set_meta(meta);
+    }
+
+    #[inline(always)]
+    fn set_time(&mut self, time: Timestamp) {
+        self.0.set_time(time);
+        self.1.set_time(time);
+    }
+
+    fn set_partition(&mut self, partition: PartitionId) {
+        self.0.set_partition(partition);
+        self.1.set_partition(partition);
     }
 
     fn pass_on(&mut self) {

@@ -1,14 +1,17 @@
 //! A worker as the runtime drives it: batches and signals in, its role's hooks called.
 
-use super::batch::{Batch, Values};
+use super::batch::Batch;
 use super::channel::{Received, Receiver};
 use super::inlet::{Inlet, Signal};
+use super::mark::Mark;
 use super::pace::{Linger, Pace};
 use super::task::{self, Label};
-use super::{fiber, hot_loop};
+use super::throttle::Throttle;
+use super::{fiber, loops};
 use crate::Outcome;
-use crate::operation::Operation;
+use crate::operation::{Firing, Instance, Operation, PartitionEvent, Timer};
 use crate::strategy::{Flow, Role, Worker};
+use crate::time::Timestamp;
 use crate::token::Meta;
 
 /// How many tokens a role hears of ahead of time: about as many cache misses as a core overlaps.
@@ -20,6 +23,8 @@ pub struct Stage<Op: Operation, R: Role<Op>> {
     worker: Worker<Op, R>,
     pace: Pace,
     linger: Linger,
+    /// The watermark that it has sent on.
+    promised: Timestamp,
 }
 
 fn or_fail<T>(outcome: Outcome<T>) -> T {
@@ -29,138 +34,182 @@ fn or_fail<T>(outcome: Outcome<T>) -> T {
 impl<Op: Operation, R: Role<Op>> Stage<Op, R> {
     pub fn new(label: Label, open: impl FnOnce() -> Outcome<(R, Worker<Op, R>)>) -> Self {
         let (role, worker) = label.during(|| or_fail(open()));
-        Self { label, role, worker, pace: Pace::up_to(1 << 16), linger: Linger::default() }
+        let (pace, linger) = (Pace::up_to(1 << 16), Linger::default());
+        Self { label, role, worker, pace, linger, promised: Timestamp::MIN }
     }
 
-    /// Runs the worker to its end: first on what it produces itself, then on what it receives.
-    pub fn drive(mut self, mut receiver: Receiver<R::In>) {
-        let label = self.label.clone();
-        label.during(|| {
+    /// Runs the worker to its end, on what it receives or, with no receiver, on what it produces.
+    pub fn drive(mut self, receiver: Option<Receiver<R::In>>) {
+        self.label.clone().during(|| {
             self.signal(Signal::Start);
-            while or_fail(produce(&mut self.role, &mut self.worker, self.pace.tokens())) == Flow::More {
-                look_up(&mut self.worker, &mut self.linger);
-                self.pace.lap(self.pace.tokens());
+            match receiver {
+                Some(receiver) => self.receive(receiver),
+                None => self.produce(),
             }
-            loop {
-                match receiver.receive() {
-                    Received::Tokens(batch) => self.accept(batch),
-                    Received::Dry => {
-                        self.signal(Signal::Flush);
-                        fiber::wait(receiver.ready());
-                    }
-                    Received::End => break,
-                }
-            }
-            self.signal(Signal::End);
+            self.signal(Signal::Mark(Mark::End));
             drop(self);
         });
     }
-}
 
-/// What a worker does between stretches of tokens.
-fn look_up<Op: Operation, R: Role<Op>>(worker: &mut Worker<Op, R>, linger: &mut Linger) {
-    if linger.is_over() {
-        or_fail(worker.flush_operation());
-    }
-    worker.pass_on();
-    fiber::share_thread();
-}
-
-/// Processes up to `count` values, while the outlets have room, and tells how many.
-#[inline(always)]
-fn process<Op: Operation, R: Role<Op>>(
-    role: &mut R,
-    worker: &mut Worker<Op, R>,
-    values: &mut Values<R::In>,
-    count: usize,
-) -> Outcome<usize> {
-    hot_loop::run::<R::In, _, _, _, _>(
-        role,
-        worker,
-        values,
-        #[inline(always)]
-        move |role, worker, values| {
-            values.take_while(
-                count,
-                worker,
-                Worker::has_room,
-                #[inline(always)]
-                |worker, value| role.process(value, worker),
-            )
-        },
-    )
-}
-
-/// Has a source take up to `count` items, while the outlets have room.
-#[inline(always)]
-fn produce<Op: Operation, R: Role<Op>>(
-    role: &mut R,
-    worker: &mut Worker<Op, R>,
-    count: usize,
-) -> Outcome<Flow> {
-    hot_loop::run::<R::In, _, _, _, _>(
-        role,
-        worker,
-        &mut (),
-        #[inline(always)]
-        move |role, worker, ()| {
-            for _ in 0..count {
-                if !worker.has_room() {
-                    break;
-                }
-                if role.produce(worker)? == Flow::Ended {
-                    return Ok(Flow::Ended);
-                }
+    fn receive(&mut self, mut receiver: Receiver<R::In>) {
+        let alarm = self.worker.op.part.alarm.clone();
+        loop {
+            match receiver.receive(&alarm) {
+                Received::Tokens(batch) => self.accept(batch),
+                Received::Mark(Mark::End) => return,
+                Received::Mark(mark) => self.signal(Signal::Mark(mark)),
+                Received::Dry => self.rest(Timestamp::MAX),
             }
-            Ok(Flow::More)
-        },
-    )
+        }
+    }
+
+    fn produce(&mut self) {
+        let part = self.worker.op.part.clone();
+        let own_partition = (!R::ANNOUNCES_PARTITIONS).then(|| part.partition(&part.index.to_string()));
+        if let Some(partition) = own_partition {
+            self.worker.announce(PartitionEvent::Opens { partition, live: true });
+            self.worker.set_partition(partition);
+        }
+        self.worker.announce(PartitionEvent::Listed);
+        let mut throttle = Throttle::new(&part);
+        loop {
+            if let Some(time) = throttle.closed_until() {
+                self.rest(time);
+                continue;
+            }
+            let most = self.pace.tokens().min(part.records_at_once());
+            let (calls, flow) = or_fail(loops::produce(&mut self.role, &mut self.worker, most));
+            throttle.read(calls as u64);
+            match flow {
+                Flow::More => {}
+                Flow::Read(records) => throttle.read(records),
+                Flow::Waiting(longest) => self.rest(Timestamp::now() + longest),
+                Flow::Ended => break,
+            }
+            self.look_up();
+            self.pace.lap(calls.max(1));
+        }
+        own_partition.into_iter().for_each(|partition| self.worker.announce(PartitionEvent::Ends(partition)));
+    }
+
+    /// Sends on all that is held back, and sleeps until there is work, or at most until `time`.
+    fn rest(&mut self, time: Timestamp) {
+        self.signal(Signal::Flush);
+        self.worker.op.part.alarm.ring_by(time);
+        self.worker.op.part.alarm.sleep();
+    }
+
+    /// What a worker does between stretches of tokens.
+    fn look_up(&mut self) {
+        if self.linger.is_over() {
+            self.flush_operation();
+        }
+        self.worker.pass_on();
+        fiber::share_thread();
+    }
+
+    /// Calls what belongs to no token: the timers that are due, and `flush`.
+    fn flush_operation(&mut self) {
+        let meta = self.worker.op.meta.clone();
+        self.enter(&Meta::default(), Timestamp::NONE);
+        if Op::USES_TIMERS {
+            or_fail(self.fire_clock_timers(Timestamp::now()).and_then(|()| self.fire_event_timers()));
+            let op = &self.worker.op;
+            op.timers.next_on_clock().into_iter().for_each(|time| op.part.alarm.ring_by(time));
+        }
+        if R::EMITS {
+            or_fail(Op::flush(&mut self.worker.op));
+        }
+        self.promise();
+        self.worker.set_meta(&meta);
+    }
+
+    /// Sends the watermark on, behind all that has been emitted.
+    fn promise(&mut self) {
+        let watermark = or_fail(self.role.watermark(&mut self.worker));
+        if watermark > self.promised {
+            self.promised = watermark;
+            self.worker.signal(Signal::Mark(Mark::Watermark(watermark)));
+        }
+    }
+
+    fn finish(&mut self) {
+        or_fail(self.fire_all_timers());
+        or_fail(self.role.finish(&mut self.worker));
+        let op = &mut self.worker.op;
+        let ticket = if R::EMITS { or_fail(Op::flush(op).and_then(|()| Op::prepare(op))) } else { None };
+        self.worker.signal(Signal::Mark(Mark::End));
+        or_fail(self.worker.op.part.report_end(ticket));
+        tracing::debug!("finished");
+    }
+}
+
+impl<Op: Operation, R: Role<Op>> Firing<Op> for Stage<Op, R> {
+    fn op(&mut self) -> &mut Instance<Op> {
+        &mut self.worker.op
+    }
+
+    fn enter(&mut self, meta: &Meta, time: Timestamp) {
+        self.worker.set_meta(meta);
+        self.worker.set_time(time);
+    }
+
+    #[inline(always)]
+    fn fire(&mut self, key: Op::Key, timer: Timer) -> Outcome {
+        self.role.timer(key, timer, &mut self.worker)
+    }
 }
 
 impl<Op: Operation, R: Role<Op>> Inlet<R::In> for Stage<Op, R> {
     fn accept(&mut self, batch: &mut Batch<R::In>) {
-        let Self { label, role, worker, pace, linger } = self;
-        label.during(|| {
+        self.label.clone().during(|| {
             if batch.is_empty() {
-                return look_up(worker, linger);
+                return self.look_up();
             }
+            self.worker.set_partition(batch.partition);
             let (mut left_in_batch, mut lap) = (batch.len(), 0);
             batch.drain_runs(|meta, mut left_in_run, values| {
-                worker.set_meta(meta);
+                self.worker.set_meta(meta);
                 while left_in_run > 0 {
-                    let mut count = left_in_run.min(pace.tokens() - lap);
-                    if role.anticipate(values.peek(LOOKAHEAD, count.min(LOOKAHEAD)), worker) {
+                    let mut count = left_in_run.min(self.pace.tokens() - lap);
+                    if self.role.anticipate(values.peek(LOOKAHEAD, count.min(LOOKAHEAD)), &self.worker) {
                         count = count.min(LOOKAHEAD);
                     }
-                    count = or_fail(process(role, worker, values, count));
+                    count = or_fail(loops::process(&mut self.role, &mut self.worker, values, count));
                     (left_in_run, left_in_batch, lap) =
                         (left_in_run - count, left_in_batch - count, lap + count);
-                    if lap == pace.tokens() || left_in_batch == 0 || !worker.has_room() {
-                        look_up(worker, linger);
-                        pace.lap(std::mem::take(&mut lap));
+                    if lap == self.pace.tokens() || left_in_batch == 0 || !self.worker.has_room() {
+                        self.look_up();
+                        self.pace.lap(std::mem::take(&mut lap));
                     }
                 }
             });
-            worker.set_meta(&Meta::default());
+            self.enter(&Meta::default(), Timestamp::NONE);
         });
     }
 
     fn signal(&mut self, signal: Signal) {
-        let Self { label, role, worker, .. } = self;
-        label.during(|| match signal {
+        self.label.clone().during(|| match signal {
             Signal::Start => {
                 // Those downstream open first, so they are ready for what this one emits.
-                worker.signal(signal);
-                or_fail(role.open(worker));
-                worker.pass_on();
+                self.worker.signal(signal);
+                or_fail(self.role.open(&mut self.worker));
+                self.worker.pass_on();
             }
-            Signal::Flush => or_fail(worker.flush()),
-            Signal::End => {
-                or_fail(role.finish(worker));
-                or_fail(worker.flush());
-                worker.signal(signal);
-                tracing::debug!("finished");
+            Signal::Flush | Signal::Mark(Mark::Turn) => {
+                self.flush_operation();
+                self.worker.signal(signal);
             }
+            Signal::Mark(Mark::Partition(event)) => {
+                or_fail(self.role.partition(event, &mut self.worker));
+                self.worker.signal(signal);
+            }
+            Signal::Mark(Mark::Watermark(time)) => {
+                self.worker.op.watermark = time;
+                or_fail(self.fire_event_timers());
+                self.promise();
+            }
+            Signal::Mark(Mark::End) => self.finish(),
         });
     }
 }

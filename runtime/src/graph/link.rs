@@ -24,6 +24,21 @@ impl<T> Output<T> {
     }
 }
 
+impl<T: Data> Output<T> {
+    /// The workflow that it is part of.
+    pub fn workflow(&self) -> &Workflow {
+        &self.workflow
+    }
+
+    /// Calls `link` just before the workflow runs, if nothing has been linked to this port by then.
+    /// If it fails, the job does not start.
+    pub fn unless_linked(&self, link: impl FnOnce(Self) -> crate::Result<()> + 'static) {
+        let port = self.port;
+        let fallback = move |workflow: &Workflow| link(Self::new(workflow, port));
+        self.workflow.0.borrow_mut().fallbacks.push((port, Box::new(fallback)));
+    }
+}
+
 impl<T> Input<T> {
     pub(super) fn new(workflow: &Workflow, port: usize) -> Self {
         Self(Output::new(workflow, port))

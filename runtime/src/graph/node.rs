@@ -32,14 +32,13 @@ pub struct Node<C> {
 
 impl<C: Ports> Node<C> {
     pub(super) fn add(workflow: &Workflow, deploy: Option<Deploy>) -> Self {
-        let mut sketch = workflow.0.borrow_mut();
-        let id = sketch.add(C::NAME, C::IN_PORTS, C::OUT_PORTS, deploy);
-        Self {
-            workflow: workflow.share(),
-            id,
-            first_port: sketch.nodes[id].first_port,
-            component: PhantomData,
-        }
+        let id = workflow.0.borrow_mut().add(C::NAME, C::IN_PORTS, C::OUT_PORTS, deploy);
+        Self::at(workflow, id)
+    }
+
+    pub(super) fn at(workflow: &Workflow, id: usize) -> Self {
+        let first_port = workflow.0.borrow().nodes[id].first_port;
+        Self { workflow: workflow.share(), id, first_port, component: PhantomData }
     }
 
     /// Names the node, for errors, logs and drawings.

@@ -1,9 +1,10 @@
 //! A workflow as it is being built: nodes, and wires between their ports, with the types erased.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 
 use super::flatten::Convert;
-use super::short_name;
+use super::{Workflow, short_name};
 use crate::Outcome;
 use crate::operation::Operation;
 use crate::placement::Hosts;
@@ -18,7 +19,12 @@ pub struct Sketch {
     pub scope: Option<usize>,
     /// Whether the graph was taken out to be run, so that a second run has nothing left.
     pub taken: bool,
+    pub sole_nodes: HashMap<TypeId, usize>,
+    /// Out ports, each with what is done if nothing has been linked to it when the graph is run.
+    pub fallbacks: Vec<(usize, Box<Fallback>)>,
 }
+
+pub type Fallback = dyn FnOnce(&Workflow) -> crate::Result<()>;
 
 pub struct SketchedNode {
     pub kind: &'static str,

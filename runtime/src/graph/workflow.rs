@@ -1,5 +1,6 @@
 //! A workflow: the graph that is built, and then run.
 
+use std::any::TypeId;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -33,6 +34,20 @@ impl Workflow {
         Node::add(self, Some(Deploy::new(operation, strategy)))
     }
 
+    /// The workflow's one node of this type, which is added if there is none yet.
+    pub fn sole_node<C: Component>(&self, component: C) -> Node<C> {
+        let known = self.0.borrow().sole_nodes.get(&TypeId::of::<C>()).copied();
+        known.map(|id| Node::at(self, id)).unwrap_or_else(|| {
+            let id = self.0.borrow().nodes.len();
+            let scope = self.0.borrow_mut().scope.take();
+            let node = self.node(component);
+            let mut sketch = self.0.borrow_mut();
+            sketch.scope = scope;
+            sketch.sole_nodes.insert(TypeId::of::<C>(), id);
+            node
+        })
+    }
+
     /// Runs the workflow in this process, until its input is exhausted and everything is flushed.
     pub fn run(self) -> Result<()> {
         self.start()?.wait()
@@ -64,6 +79,12 @@ impl Workflow {
     }
 
     pub(crate) fn into_nodes(self) -> Result<Vec<FlatNode>> {
+        let fallbacks = std::mem::take(&mut self.0.borrow_mut().fallbacks);
+        for (port, fallback) in fallbacks {
+            if !self.0.borrow().ports.iter().any(|other| other.sources.contains(&port)) {
+                fallback(&self)?;
+            }
+        }
         flatten(self.0.replace(Sketch { taken: true, ..Sketch::default() }))
     }
 

@@ -4,9 +4,11 @@ mod progress;
 mod supervisor;
 mod threads;
 
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -14,6 +16,7 @@ use parking_lot::Mutex;
 pub use progress::Progress;
 pub(crate) use supervisor::Supervisor;
 
+use crate::commit::Report;
 use crate::execution::fiber::Clock;
 use crate::graph::flatten::FlatNode;
 use crate::placement::Topology;
@@ -27,6 +30,9 @@ pub(crate) struct Shared {
     pub hasher: KeyHasher,
     pub clock: Clock,
     pub progress: Progress,
+    pub values: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    /// The way to the master's committer, if the job has one.
+    pub reporter: OnceLock<Box<dyn Fn(Report) + Send + Sync>>,
     seeds: Mutex<fastrand::Rng>,
 }
 
@@ -37,8 +43,16 @@ impl Shared {
             hasher: KeyHasher::new(seed),
             clock,
             progress: Progress::default(),
+            values: Mutex::default(),
+            reporter: OnceLock::new(),
             seeds: fastrand::Rng::with_seed(seed).into(),
         })
+    }
+
+    pub fn report(&self, report: Report) {
+        if let Some(send) = self.reporter.get() {
+            send(report);
+        }
     }
 
     /// A new seed, which follows from the job's.

@@ -1,9 +1,13 @@
 //! Operations: what is computed. `defoperation!` implements these traits; strategies ask for them.
 
+mod firing;
 mod instance;
+mod part;
+mod partition;
 mod per_key;
 mod ports;
 mod serial;
+mod timers;
 
 use std::borrow::{Borrow, Cow};
 use std::path::PathBuf;
@@ -13,14 +17,23 @@ use serde::Serialize;
 #[doc(hidden)]
 pub use crate::execution::outlet::{Outlet, Outlets};
 #[doc(hidden)]
-pub use instance::Emitter;
-pub use instance::{Instance, Part};
+pub use instance::{Emitter, TokenTime};
+#[doc(hidden)]
+pub use timers::Wishes;
+
+pub(crate) use firing::Firing;
+pub use instance::{Instance, NoEventTime};
+pub use part::Part;
+pub use partition::{PartitionEvent, PartitionId, Partitions};
 pub use per_key::PerKey;
 pub use ports::{Either, InPort, Never, OutPort, PortVisitor, Ports, SoleOutput, Takes};
-pub use serial::{Observer, Serial};
+pub use serial::{Alone, Observer, Serial};
+pub use timers::Timer;
 
 use crate::Outcome;
 use crate::feed::Feed;
+use crate::strategy::Flow;
+use crate::time::Timestamp;
 use crate::token::{Data, Key};
 
 /// What every operation has. A value of the type holds a node's arguments.
@@ -39,6 +52,8 @@ pub trait Operation: Ports {
     type Key: Key + Borrow<Self::KeyRef>;
     /// The key as the `key` callback lends it, such as `str` for a `String`.
     type KeyRef: ToOwned<Owned = Self::Key> + Serialize + Eq + ?Sized + 'static;
+    /// What `prepare` hands to `commit`; [`Never`] if it commits nothing.
+    type Ticket: Data;
     #[doc(hidden)]
     type Outlets: Outlets;
 
@@ -47,6 +62,15 @@ pub trait Operation: Ports {
 
     /// Whether it runs in the process that started the job, where its caller and standard streams are.
     const TIED_TO_CALLER: bool = false;
+
+    /// Whether any callback sets timers or forgets its state.
+    const USES_TIMERS: bool = false;
+
+    /// Whether it has a `commit` callback.
+    const COMMITS: bool = false;
+
+    /// The in port that is read to its end before the others.
+    const READ_FIRST: Option<usize> = None;
 
     /// Turns a node's arguments into its config, once, at deployment.
     fn conf(self) -> Outcome<Self::Config>;
@@ -77,6 +101,46 @@ pub trait Operation: Ports {
 
     /// Runs at the end of the input, once for each state.
     fn finish(_op: &mut Instance<Self>, _state: &mut Self::State, _key: Self::Key) -> Outcome {
+        Ok(())
+    }
+
+    /// Runs when the watermark reaches a time that was set for a key.
+    fn timer(
+        _op: &mut Instance<Self>,
+        _state: &mut Self::State,
+        _key: Self::Key,
+        _time: Timestamp,
+    ) -> Outcome {
+        Ok(())
+    }
+
+    /// Runs when the clock reaches a time that was set for a key.
+    fn clock_timer(
+        _op: &mut Instance<Self>,
+        _state: &mut Self::State,
+        _key: Self::Key,
+        _time: Timestamp,
+    ) -> Outcome {
+        Ok(())
+    }
+
+    /// The event time before which it will emit nothing more.
+    fn watermark(op: &mut Instance<Self>) -> Outcome<Timestamp> {
+        Ok(op.watermark)
+    }
+
+    /// Makes what a worker has written durable but not yet visible, and tells how to find it.
+    fn prepare(_op: &mut Instance<Self>) -> Outcome<Option<Self::Ticket>> {
+        Ok(None)
+    }
+
+    /// Makes what was prepared visible. It runs in the master, and may be repeated.
+    fn commit(_config: &Self::Config, _ticket: Self::Ticket) -> Outcome {
+        Ok(())
+    }
+
+    /// Clears away what was prepared for a job that then failed.
+    fn abort(_config: &Self::Config, _ticket: Self::Ticket) -> Outcome {
         Ok(())
     }
 }
@@ -112,8 +176,8 @@ pub trait Merge: Operation {
 
 /// An operation whose `react` emits nothing, so that no part of a state can be seen.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` emits in `react`, where this strategy has only a part of each state",
-    note = "emit in `finish`, or run it under `KeyedState`"
+    message = "`{Self}` emits in `react`, or lets state expire, where this strategy has only a part of each state",
+    note = "emit in `finish` or `timer`, or run it under `KeyedState`"
 )]
 pub trait Accumulate: React {}
 
@@ -150,4 +214,17 @@ pub trait Iterate: Source {
 pub trait Subscribe: Source<Item: Data> {
     /// The feed from which the items come.
     fn subscribe(op: &mut Instance<Self>) -> Outcome<Feed<Self::Item>>;
+}
+
+/// A source that is read partition by partition. Each partition's state is its position.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `partitions` and `read` callbacks",
+    note = "add `fn partitions() -> Partitions {{ .. }}` and `fn read(partition: &str) -> Flow {{ .. }}`"
+)]
+pub trait Partitioned: Operation<Key = String, KeyRef = str> {
+    /// The partitions that there are now.
+    fn partitions(op: &mut Instance<Self>) -> Outcome<Partitions>;
+
+    /// Emits what comes next in a partition, and moves its position past that.
+    fn read(op: &mut Instance<Self>, position: &mut Self::State, partition: &str) -> Outcome<Flow>;
 }

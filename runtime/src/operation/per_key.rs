@@ -5,7 +5,7 @@ use std::borrow::{Borrow, Cow};
 use hashbrown::HashTable;
 use prefetch_index::prefetch_index;
 
-use super::{Instance, Operation, React};
+use super::{Instance, Operation, React, Timer};
 use crate::Outcome;
 use crate::token::KeyHasher;
 
@@ -30,10 +30,15 @@ impl<Op: Operation> PerKey<Op> {
     /// The state of `key`, which starts as the operation's initial state.
     #[inline(always)]
     pub fn get(&mut self, op: &Instance<Op>, key: Cow<'_, Op::KeyRef>) -> &mut Op::State {
+        &mut self.entry(op, key).1
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, op: &Instance<Op>, key: Cow<'_, Op::KeyRef>) -> &mut Entry<Op> {
         let hash = self.hasher.hash(&*key);
         let is_key = |(stored, _): &Entry<Op>| *stored.borrow() == *key;
         match self.table.find_entry(hash, is_key) {
-            Ok(found) => &mut found.into_mut().1,
+            Ok(found) => found.into_mut(),
             Err(absent) => {
                 Self::insert(absent.into_table(), self.hasher, hash, (key.into_owned(), op.initial_state()))
             }
@@ -47,9 +52,9 @@ impl<Op: Operation> PerKey<Op> {
         hasher: KeyHasher,
         hash: u64,
         entry: Entry<Op>,
-    ) -> &mut Op::State {
+    ) -> &mut Entry<Op> {
         let rehash = |(key, _): &Entry<Op>| hasher.hash::<Op::KeyRef>(key.borrow());
-        &mut table.insert_unique(hash, entry, rehash).into_mut().1
+        table.insert_unique(hash, entry, rehash).into_mut()
     }
 
     /// Calls `react` with the state of the value's key.
@@ -58,8 +63,41 @@ impl<Op: Operation> PerKey<Op> {
     where
         Op: React,
     {
-        let state = self.get(op, op.key(&value));
-        Op::react(op, state, value)
+        self.call(op, value, Op::react)
+    }
+
+    /// Calls a callback with the state of the value's key, and sets the timers that it asks for.
+    #[inline(always)]
+    pub fn call(
+        &mut self,
+        op: &mut Instance<Op>,
+        value: Op::In,
+        callback: impl FnOnce(&mut Instance<Op>, &mut Op::State, Op::In) -> Outcome,
+    ) -> Outcome {
+        let (key, state) = self.entry(op, op.key(&value));
+        op.renew_if_expired(key, state);
+        callback(op, state, value)?;
+        if let Some(key) = op.grant_wishes(key) {
+            self.remove(key.borrow());
+        }
+        Ok(())
+    }
+
+    /// Does what is due for `key`.
+    #[inline]
+    pub fn fire(&mut self, op: &mut Instance<Op>, key: Op::Key, timer: Timer) -> Outcome {
+        let (stored, state) = self.entry(op, Cow::Borrowed(key.borrow()));
+        op.fire(state, key, timer)?;
+        if let Some(key) = op.grant_wishes(stored) {
+            self.remove(key.borrow());
+        }
+        Ok(())
+    }
+
+    /// Takes out the state of `key`, if there is one.
+    pub fn remove(&mut self, key: &Op::KeyRef) -> Option<Op::State> {
+        let found = self.table.find_entry(self.hasher.hash(key), |(stored, _)| *stored.borrow() == *key);
+        Some(found.ok()?.remove().0.1)
     }
 
     /// Starts to fetch the state of these keys, if it is unlikely to be in the cache, and tells if so.
@@ -82,7 +120,7 @@ impl<Op: Operation> PerKey<Op> {
     /// An operation with no `key` has its one state even if no value came: the owner finishes it.
     pub fn finish(&mut self, op: &mut Instance<Op>) -> Outcome {
         if let Some(key) = Op::SOLE_KEY
-            && KeyHasher::owner(op.part.job.hasher.hash(key), op.part.count) == op.part.index
+            && op.part.owns(key)
         {
             self.get(op, Cow::Borrowed(key));
         }

@@ -79,7 +79,7 @@ impl<T> OutPort<T> {
 )]
 pub trait Takes<T>: Ports<In = T> {}
 
-/// Something with exactly one out port.
+/// Something with exactly one out port, besides any that are `aside`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not have exactly one out port",
     note = "to link one of several, name the node with `as: name` and start a chain at `name.port`"

@@ -4,21 +4,23 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::Outcome;
+use crate::commit::{Settle, Verdict};
 use crate::execution::channel::Inbox;
 use crate::execution::exchange::{Arrivals, Refund, RemoteSender};
 use crate::execution::fiber::Clock;
 use crate::execution::inlet::AnyInlet;
+use crate::execution::junction::LanePlan;
 use crate::execution::outlet::{Outlet, Wiring};
 use crate::execution::stage::Stage;
 use crate::execution::task::Label;
 use crate::graph::short_name;
-use crate::job::Shared;
 use crate::operation::{Instance, Operation, Part};
-use crate::placement::Placement;
-use crate::strategy::recipients::{Delivery, Way};
+use crate::placement::{Gather, Placement};
+use crate::strategy::delivery::{Delivery, Dispatch};
+use crate::strategy::recipients::Way;
 use crate::strategy::{Link, Recipients, Role, StateKind, Worker};
 use crate::token::Data;
+use crate::{Outcome, codec};
 
 /// An [`Inbox`] of some type.
 pub type AnyInbox = Arc<dyn Any + Send + Sync>;
@@ -27,18 +29,46 @@ fn typed<T: Data>(inbox: &AnyInbox) -> Arc<Inbox<T>> {
     inbox.clone().downcast().unwrap_or_else(|_| unreachable!("a link has the type of the role it leads to"))
 }
 
-#[derive(Default)]
 pub struct Blueprint {
     pub roles: Vec<RolePlan>,
     pub links: Vec<LinkPlan>,
     /// The files that the operation says it reads.
     pub files: Vec<PathBuf>,
+    pub read_first: Option<usize>,
+    pub requires_partition_order: bool,
+    pub settle: Option<Settle>,
+}
+
+impl Blueprint {
+    pub fn new<Op: Operation>(config: &Arc<Op::Config>) -> Self {
+        let own = config.clone();
+        let settle = move |ticket: &[u8], verdict| match verdict {
+            Verdict::Commit => Op::commit(&own, codec::decode(ticket)?),
+            Verdict::Abort => Op::abort(&own, codec::decode(ticket)?),
+        };
+        Self {
+            roles: Vec::new(),
+            links: Vec::new(),
+            files: Op::files(config),
+            read_first: Op::READ_FIRST,
+            requires_partition_order: false,
+            settle: Op::COMMITS.then(|| Arc::new(settle) as Settle),
+        }
+    }
+}
+
+/// Where a role's workers run.
+#[derive(Clone)]
+pub enum Site {
+    Placed(Placement),
+    /// Beside the node's senders.
+    Beside(Gather),
 }
 
 pub struct RolePlan {
     pub name: String,
-    /// None for a role that runs beside the node's senders.
-    pub placement: Option<Placement>,
+    pub site: Site,
+    pub emits: bool,
     pub factory: Box<dyn Factory>,
 }
 
@@ -55,15 +85,15 @@ pub trait Factory: Send + Sync {
     /// The name of the type that its workers receive.
     fn input_type(&self) -> &'static str;
 
-    fn inbox(&self, batch_size: usize, lane_size: usize) -> AnyInbox;
+    fn inbox(&self, lanes: Vec<LanePlan>, batch_size: usize, lane_size: usize) -> AnyInbox;
 
-    fn remote_sender(&self, inbox: &AnyInbox, refund: Refund) -> Box<dyn Arrivals>;
+    fn remote_sender(&self, inbox: &AnyInbox, lane: usize, refund: Refund) -> Box<dyn Arrivals>;
 
     /// A worker that its one sender calls directly.
     fn fused(&self, seat: Seat) -> AnyInlet;
 
-    /// Runs a worker on what `senders` put in its inbox, until they have all ended.
-    fn run(&self, seat: Seat, inbox: &AnyInbox, senders: usize);
+    /// Runs a worker on what comes to its inbox or, with none, as a source.
+    fn run(&self, seat: Seat, inbox: Option<&AnyInbox>);
 }
 
 type MakeRole<Op, R> = dyn Fn(&mut Instance<Op>) -> Outcome<R> + Send + Sync;
@@ -77,10 +107,10 @@ impl RolePlan {
     pub fn new<Op: Operation, R: Role<Op>>(
         config: Arc<Op::Config>,
         make: impl Fn(&mut Instance<Op>) -> Outcome<R> + Send + Sync + 'static,
-        placement: Option<Placement>,
+        site: Site,
     ) -> Self {
         let factory = Box::new(TypedFactory { config, make: Box::new(make) });
-        Self { name: short_name::<R>(), placement, factory }
+        Self { name: short_name::<R>(), site, emits: R::EMITS, factory }
     }
 }
 
@@ -99,36 +129,38 @@ impl<Op: Operation, R: Role<Op>> Factory for TypedFactory<Op, R> {
         std::any::type_name::<R::In>()
     }
 
-    fn inbox(&self, batch_size: usize, lane_size: usize) -> AnyInbox {
-        Inbox::<R::In>::new(batch_size, lane_size)
+    fn inbox(&self, lanes: Vec<LanePlan>, batch_size: usize, lane_size: usize) -> AnyInbox {
+        Inbox::<R::In>::new(lanes, batch_size, lane_size)
     }
 
-    fn remote_sender(&self, inbox: &AnyInbox, refund: Refund) -> Box<dyn Arrivals> {
-        typed::<R::In>(inbox).remote_sender(refund)
+    fn remote_sender(&self, inbox: &AnyInbox, lane: usize, refund: Refund) -> Box<dyn Arrivals> {
+        typed::<R::In>(inbox).remote_sender(lane, refund)
     }
 
     fn fused(&self, seat: Seat) -> AnyInlet {
         AnyInlet::new(self.stage(seat))
     }
 
-    fn run(&self, seat: Seat, inbox: &AnyInbox, senders: usize) {
-        self.stage(seat).drive(typed(inbox).receiver(senders));
+    fn run(&self, seat: Seat, inbox: Option<&AnyInbox>) {
+        self.stage(seat).drive(inbox.map(|inbox| typed(inbox).receiver()));
     }
 }
 
 /// Where one of a link's recipients is.
 pub enum Recipient<'a> {
-    Local(&'a AnyInbox),
+    /// Its inbox, and the sender's lane in it.
+    Local(&'a AnyInbox, usize),
     Remote(RemoteSender),
 }
 
-/// Makes one sender's end of a link. The flag tells whether the sender may block.
-type Connect = dyn Fn(Label, Vec<Recipient>, &Shared, bool) -> AnyInlet + Send + Sync;
+/// Makes one sender's end of a link.
+type Connect = dyn Fn(Vec<Recipient>, Dispatch) -> AnyInlet + Send + Sync;
 
 pub struct LinkPlan {
     /// The role that sends, or none for the node's in ports.
     pub from: Option<usize>,
     pub to: usize,
+    pub in_turns: bool,
     pub connect: Box<Connect>,
 }
 
@@ -138,16 +170,14 @@ impl LinkPlan {
         to: usize,
         deliver: impl FnMut(T, &mut Recipients<T>) + Clone + Send + Sync + 'static,
     ) -> Self {
-        let connect = move |label, recipients: Vec<Recipient>, job: &Shared, eager| {
+        let connect = move |recipients: Vec<Recipient>, dispatch: Dispatch| {
+            let gathers = dispatch.eager && dispatch.job.clock == Clock::Real;
             let way = |recipient| match recipient {
-                Recipient::Local(inbox) => {
-                    Way::Local(typed::<T>(inbox).sender(eager && job.clock == Clock::Real))
-                }
+                Recipient::Local(inbox, lane) => Way::Local(typed::<T>(inbox).sender(lane, gathers)),
                 Recipient::Remote(sender) => Way::Remote(sender),
             };
-            let ways = recipients.into_iter().map(way).collect();
-            AnyInlet::new(Delivery::new(label, deliver.clone(), ways, job, eager))
+            AnyInlet::new(Delivery::new(deliver.clone(), recipients.into_iter().map(way).collect(), dispatch))
         };
-        Self { from, to, connect: Box::new(connect) }
+        Self { from, to, in_turns: false, connect: Box::new(connect) }
     }
 }

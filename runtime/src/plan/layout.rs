@@ -1,12 +1,17 @@
 //! Places each role's workers on threads, and works out who sends to whom.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::blueprint::Blueprint;
+use indexmap::IndexMap;
+
+use super::blueprint::{Blueprint, Site};
+use super::precedence::Precedence;
+use super::routes::{Intake, Route, Sender};
+use crate::execution::junction::LanePlan;
 use crate::execution::task;
-use crate::graph::flatten::{Convert, FlatNode};
-use crate::placement::{Hosts, Placement, Topology, Workers};
+use crate::graph::flatten::{FlatInput, FlatNode};
+use crate::placement::{Gather, Hosts, Placement, Topology, Workers};
 use crate::{Error, Result, Settings};
 
 /// Fused workers call one another on one stack, so a longer chain is broken by a channel.
@@ -15,14 +20,16 @@ const LONGEST_FUSED_CHAIN: usize = 64;
 /// The most workers that a role may ask for.
 const MOST_WORKERS: usize = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Thread {
     Core(usize),
-    /// A thread for one worker that blocks.
-    Own,
+    /// A thread for one worker that blocks. An `eager` one may block for long.
+    Own {
+        eager: bool,
+    },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub host: usize,
     pub thread: Thread,
@@ -43,35 +50,24 @@ pub struct Worker {
     pub node: usize,
     pub role: usize,
     pub place: Place,
-    pub senders: usize,
+    /// One for each of its senders.
+    pub lanes: Vec<LanePlan>,
+    /// Whether it and the others of its role take turns at one stream.
+    pub takes_turns: bool,
+    /// The source workers whose partitions it gets in their own order; none if they are shuffled.
+    pub origins: Option<BTreeSet<usize>>,
     /// How many workers are above it on the same stack; 0 if it heads a task.
     pub fused_depth: usize,
     /// Where each out port leads and, last, where the role's links lead.
     pub outlets: Vec<Vec<Route>>,
 }
 
-/// One sender's way along a link.
-pub struct Route {
-    /// Its number among all of the job's routes.
-    pub id: usize,
-    pub node: usize,
-    pub link: usize,
-    pub recipients: Range<usize>,
-    pub convert: Option<Convert>,
-}
-
-/// A worker's outlet that feeds a link.
-struct Sender {
-    worker: usize,
-    outlet: usize,
-    convert: Option<Convert>,
-}
-
 pub struct Layout {
     pub nodes: Vec<Node>,
     pub workers: Vec<Worker>,
     pub topology: Topology,
-    routes: usize,
+    pub(super) routes: usize,
+    precedence: Precedence,
     /// Workers that could go anywhere take the threads in turn.
     next_thread: usize,
 }
@@ -81,7 +77,14 @@ impl Layout {
     pub fn new(nodes: Vec<FlatNode>, settings: &Settings, topology: Topology) -> Result<Self> {
         settings.check()?;
         topology.check()?;
-        let mut layout = Self { nodes: Vec::new(), workers: Vec::new(), topology, routes: 0, next_thread: 0 };
+        let mut layout = Self {
+            nodes: Vec::new(),
+            workers: Vec::new(),
+            topology,
+            routes: 0,
+            precedence: Precedence::default(),
+            next_thread: 0,
+        };
         for node in nodes {
             let name = node.name.clone();
             layout.add_node(node).map_err(|error| error.in_node(&name))?;
@@ -95,70 +98,146 @@ impl Layout {
         let threads = self.topology.cores(&confined).len();
         let blueprint = task::catching(|| spec.deploy.run(threads))?.map_err(Error::new)?;
         check(&blueprint, !inputs.is_empty())?;
+        self.precedence.add(&inputs, blueprint.read_first)?;
         let (node, roles) = (self.nodes.len(), blueprint.roles.len());
-        let links: Vec<_> = blueprint.links.iter().map(|link| (link.from, link.to)).collect();
         self.nodes.push(Node { name, kind, dead_ends, blueprint, workers: Vec::new() });
-
         for role in 0..roles {
-            let mut senders = Vec::new();
-            for (link, &(from, _)) in links.iter().enumerate().filter(|(_, (_, to))| *to == role) {
-                if let Some(from) = from {
-                    let outlet = spec.out_ports.len();
-                    let workers = self.nodes[node].workers[from].clone();
-                    senders.extend(workers.map(|worker| (link, Sender { worker, outlet, convert: None })));
-                    continue;
+            let hosts = if tied_to_caller { vec![0] } else { self.hosts_for(node, role, &spec.hosts)? };
+            let (first, senders) = (self.workers.len(), self.senders_to(node, role, &inputs));
+            match self.nodes[node].blueprint.roles[role].site {
+                Site::Placed(Placement { workers, .. }) => {
+                    self.add_placed(node, role, workers, &hosts, &senders)?
                 }
-                for input in &inputs {
-                    let workers = self.nodes[input.node].workers.iter().cloned().flatten();
-                    let sender =
-                        |worker| Sender { worker, outlet: input.out_port, convert: input.convert.clone() };
-                    senders.extend(workers.map(|worker| (link, sender(worker))));
-                }
+                Site::Beside(gather) => self.add_beside(node, role, gather, &hosts, senders),
             }
-            self.add_role(node, role, senders, &spec.hosts, tied_to_caller)?;
+            self.nodes[node].workers.push(first..self.workers.len());
+        }
+        let mut workers = self.nodes[node].workers.iter().cloned().flatten();
+        if self.nodes[node].blueprint.requires_partition_order
+            && workers.any(|id| self.workers[id].origins.is_none())
+        {
+            return Err(Error::new(
+                "it needs each partition's tokens in their own order, which a node before it gives up",
+            )
+            .with_help(
+                "move it nearer to the source, with only `ImmutableLocal` and `InOrder` nodes before it",
+            ));
         }
         Ok(())
     }
 
-    fn add_role(
+    /// The workers of the same role as this one, itself among them.
+    pub fn peers(&self, worker: usize) -> Range<usize> {
+        let Worker { node, role, .. } = self.workers[worker];
+        self.nodes[node].workers[role].clone()
+    }
+
+    fn senders_to(&self, node: usize, role: usize, inputs: &[FlatInput]) -> Vec<Sender> {
+        let Node { blueprint, workers, dead_ends, .. } = &self.nodes[node];
+        let mut senders = Vec::new();
+        let mut add = |workers: Range<usize>, link, outlet, input: Option<&FlatInput>| {
+            let (bundle, first) =
+                (senders.len(), input.is_some_and(|input| Some(input.in_port) == blueprint.read_first));
+            let convert = || input.and_then(|input| input.convert.clone());
+            senders.extend(workers.map(|worker| Sender {
+                worker,
+                outlet,
+                link,
+                bundle,
+                first,
+                convert: convert(),
+            }));
+        };
+        for (number, link) in blueprint.links.iter().enumerate().filter(|(_, link)| link.to == role) {
+            if let Some(from) = link.from {
+                add(workers[from].clone(), number, dead_ends.len(), None);
+                continue;
+            }
+            for input in inputs {
+                let Node { blueprint, workers, .. } = &self.nodes[input.node];
+                for (_, workers) in blueprint.roles.iter().zip(workers).filter(|(role, _)| role.emits) {
+                    add(workers.clone(), number, input.out_port, Some(input));
+                }
+            }
+        }
+        senders
+    }
+
+    fn hosts_for(&self, node: usize, role: usize, confined: &[Hosts]) -> Result<Vec<usize>> {
+        let Node { blueprint, workers: earlier_roles, .. } = &self.nodes[node];
+        let wanted = match &blueprint.roles[role].site {
+            Site::Beside(_) if confined.is_empty() => return Ok((0..self.topology.hosts.len()).collect()),
+            Site::Beside(_) => confined.to_vec(),
+            Site::Placed(placement) => [confined, &placement.hosts].concat(),
+        };
+        self.narrow(self.topology.working_hosts(), &wanted, earlier_roles)
+    }
+
+    fn add_placed(
         &mut self,
         node: usize,
         role: usize,
-        senders: Vec<(usize, Sender)>,
-        confined: &[Hosts],
-        tied_to_caller: bool,
+        workers: Workers,
+        hosts: &[usize],
+        senders: &[Sender],
     ) -> Result<()> {
-        let first = self.workers.len();
-        let Node { blueprint, workers: earlier_roles, .. } = &self.nodes[node];
-        let placement = blueprint.roles[role].placement.clone();
-        let wanted: Vec<_> =
-            confined.iter().chain(placement.iter().flat_map(|placement| &placement.hosts)).cloned().collect();
-        let hosts = if tied_to_caller {
-            vec![0]
-        } else if placement.is_none() && wanted.is_empty() {
-            (0..self.topology.hosts.len()).collect()
-        } else {
-            self.narrow(self.topology.working_hosts(), &wanted, earlier_roles)?
-        };
-        if let Some(Placement { workers, .. }) = placement {
-            for place in self.places_for(workers, &hosts) {
-                self.add_worker(node, role, place);
-            }
-            for (link, sender) in senders {
-                self.connect(sender, node, link, first..self.workers.len());
-            }
-        } else {
-            let mut by_place = BTreeMap::<_, Vec<_>>::new();
-            for (link, sender) in senders {
-                let place = self.core_beside(self.workers[sender.worker].place, &hosts);
-                by_place.entry(place).or_default().push((link, sender));
-            }
-            for (place, senders) in by_place {
-                self.add_local_worker(node, role, place, senders);
-            }
+        let in_turns = senders.iter().any(|sender| self.nodes[node].blueprint.links[sender.link].in_turns);
+        if in_turns && senders.len() > 1 {
+            return Err(Error::new("its strategy has workers take turns at more than one sender's tokens"));
         }
-        self.nodes[node].workers.push(first..self.workers.len());
+        let first = self.workers.len();
+        for place in self.places_for(workers, hosts) {
+            self.add_worker(node, role, place);
+        }
+        self.connect(
+            node,
+            senders,
+            first..self.workers.len(),
+            if in_turns { Intake::InTurns } else { Intake::Delivered },
+        );
         Ok(())
+    }
+
+    fn add_beside(
+        &mut self,
+        node: usize,
+        role: usize,
+        gather: Gather,
+        hosts: &[usize],
+        senders: Vec<Sender>,
+    ) {
+        let is_one_team =
+            senders.iter().all(|sender| sender.bundle == 0 && self.workers[sender.worker].takes_turns);
+        // Its workers are numbered as their senders are, so that they take turns in the same order.
+        let (mut by_place, mut last) = (IndexMap::<_, Vec<_>>::new(), None);
+        for sender in senders {
+            let Worker { place, takes_turns, .. } = self.workers[sender.worker];
+            let shared = last.filter(|&(bundle, _)| {
+                gather == Gather::All
+                    || gather == Gather::Partitions && takes_turns && bundle == sender.bundle
+            });
+            let place = shared.map_or_else(|| self.core_beside(place, hosts), |(_, place)| place);
+            last = Some((sender.bundle, place));
+            by_place.entry(place).or_default().push(sender);
+        }
+        // What a role sends on to another may belong to any earlier turn.
+        let is_linked_on = self.nodes[node].blueprint.links.iter().any(|link| link.from == Some(role));
+        let keeps_turns = is_one_team && !is_linked_on && by_place.values().all(|senders| senders.len() == 1);
+        for (place, senders) in by_place {
+            let worker = self.add_worker(node, role, place);
+            if let [sole] = &senders[..] {
+                let Worker { place: senders_place, fused_depth, .. } = self.workers[sole.worker];
+                if senders_place == place && fused_depth < LONGEST_FUSED_CHAIN {
+                    self.workers[worker].fused_depth = fused_depth + 1;
+                }
+            }
+            self.connect(
+                node,
+                &senders,
+                worker..worker + 1,
+                if keeps_turns { Intake::InTurns } else { Intake::Whole },
+            );
+        }
     }
 
     /// Those of `hosts` that meet every wish. `roles` are the workers of the node's earlier roles.
@@ -169,25 +248,15 @@ impl Layout {
         wishes.iter().try_fold(hosts, |hosts, wish| self.topology.narrow(hosts, wish, runs_role))
     }
 
-    fn add_local_worker(&mut self, node: usize, role: usize, place: Place, senders: Vec<(usize, Sender)>) {
-        let worker = self.add_worker(node, role, place);
-        if let [(_, sole)] = &senders[..] {
-            let Worker { place: senders_place, fused_depth, .. } = self.workers[sole.worker];
-            if senders_place == place && fused_depth < LONGEST_FUSED_CHAIN {
-                self.workers[worker].fused_depth = fused_depth + 1;
-            }
-        }
-        for (link, sender) in senders {
-            self.connect(sender, node, link, worker..worker + 1);
-        }
-    }
-
     fn places_for(&mut self, workers: Workers, hosts: &[usize]) -> Vec<Place> {
         match workers {
             Workers::PerThread => self.topology.cores(hosts),
             Workers::PerHost => hosts.iter().map(|&host| self.any_core(&[host])).collect(),
             Workers::Exactly(count) => (0..count).map(|_| self.any_core(hosts)).collect(),
-            Workers::Blocking => vec![Place { thread: Thread::Own, ..self.any_core(hosts) }],
+            Workers::Blocking => vec![Place { thread: Thread::Own { eager: true }, ..self.any_core(hosts) }],
+            Workers::Polling => {
+                hosts.iter().map(|&host| Place { host, thread: Thread::Own { eager: false } }).collect()
+            }
         }
     }
 
@@ -195,7 +264,7 @@ impl Layout {
     fn core_beside(&mut self, sender: Place, hosts: &[usize]) -> Place {
         match sender.thread {
             _ if !hosts.contains(&sender.host) => self.any_core(hosts),
-            Thread::Own => self.any_core(&[sender.host]),
+            Thread::Own { .. } => self.any_core(&[sender.host]),
             Thread::Core(_) => sender,
         }
     }
@@ -208,15 +277,17 @@ impl Layout {
 
     fn add_worker(&mut self, node: usize, role: usize, place: Place) -> usize {
         let outlets = (0..=self.nodes[node].dead_ends.len()).map(|_| Vec::new()).collect();
-        self.workers.push(Worker { node, role, place, senders: 0, fused_depth: 0, outlets });
+        self.workers.push(Worker {
+            node,
+            role,
+            place,
+            lanes: Vec::new(),
+            takes_turns: false,
+            origins: None,
+            fused_depth: 0,
+            outlets,
+        });
         self.workers.len() - 1
-    }
-
-    fn connect(&mut self, sender: Sender, node: usize, link: usize, recipients: Range<usize>) {
-        self.workers[recipients.clone()].iter_mut().for_each(|recipient| recipient.senders += 1);
-        self.routes += 1;
-        let route = Route { id: self.routes, node, link, recipients, convert: sender.convert };
-        self.workers[sender.worker].outlets[sender.outlet].push(route);
     }
 }
 
@@ -226,11 +297,14 @@ fn check(Blueprint { roles, links, .. }: &Blueprint, has_input: bool) -> Result<
     if roles.is_empty() {
         return refuse("declares no role".into());
     }
+    if roles.iter().all(|role| !role.emits) {
+        return refuse("declares no role that emits".into());
+    }
     if has_input && links.iter().all(|link| link.from.is_some()) {
         return refuse("links its input to no role".into());
     }
     for role in roles {
-        if let Some(Placement { workers: Workers::Exactly(count), .. }) = role.placement
+        if let Site::Placed(Placement { workers: Workers::Exactly(count), .. }) = role.site
             && !(1..=MOST_WORKERS).contains(&count)
         {
             return refuse(format!(

@@ -3,7 +3,10 @@
 
 pub mod blueprint;
 mod layout;
+mod precedence;
+mod routes;
 mod tasks;
 
 pub use layout::{Layout, Place, Thread};
+pub use routes::Carries;
 pub use tasks::{Share, Task};

@@ -1,17 +1,22 @@
 //! Turns a layout into tasks: each is a worker with an inbox, and all that are fused below it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tracing::Span;
 
 use super::blueprint::{AnyInbox, Factory, Recipient, Seat};
-use super::layout::{Layout, Route, Thread, Worker};
-use crate::execution::exchange::{ChannelId, Exchange, Outbox};
+use super::layout::{Layout, Thread, Worker};
+use super::routes::Route;
+use crate::commit::Committer;
+use crate::execution::alarm::Alarm;
+use crate::execution::exchange::{ChannelId, Exchange, Outbox, Traffic};
 use crate::execution::inlet::AnyInlet;
 use crate::execution::outlet::Wiring;
 use crate::execution::task::{self, Label};
 use crate::job::Shared;
 use crate::operation::Part;
+use crate::strategy::delivery::Dispatch;
 use crate::{Result, Settings};
 
 /// Past this many senders, the lanes into a worker share that many lanes' room.
@@ -31,7 +36,13 @@ struct Plan {
 pub struct Task {
     pub thread: Thread,
     plan: Arc<Plan>,
-    head: usize,
+    work: Work,
+}
+
+enum Work {
+    /// The worker that heads the task.
+    Head(usize),
+    Commit(Arc<Committer>),
 }
 
 /// One process's share of a job.
@@ -53,19 +64,29 @@ impl Share {
         let (inboxes, exchange, span) = (Vec::new(), Arc::default(), Span::current());
         let mut plan = Plan { layout: layout.clone(), host, inboxes, exchange, job: job.clone(), span };
         let heads_here = |worker: &Worker| worker.place.host == host && worker.fused_depth == 0;
-        let inbox = |worker| plan.factory(worker).inbox(job.settings.batch_size, plan.lane_size(worker));
+        let inbox = |worker: &Worker| {
+            plan.factory(worker).inbox(worker.lanes.clone(), job.settings.batch_size, plan.lane_size(worker))
+        };
         plan.inboxes =
             layout.workers.iter().map(|worker| heads_here(worker).then(|| inbox(worker))).collect();
-        plan.exchange = Arc::new(plan.remote_channels(outboxes));
+        let mut exchange = plan.remote_channels(outboxes);
+        exchange.committer = plan.arrange_commits(outboxes);
+        plan.exchange = Arc::new(exchange);
 
         let plan = Arc::new(plan);
         let mut tasks = Vec::new();
         for (head, worker) in layout.workers.iter().enumerate().filter(|(_, worker)| heads_here(worker)) {
-            if worker.senders == 0 {
+            if worker.lanes.is_empty() {
                 job.progress.source_opens(&layout.nodes[worker.node].name);
             }
-            tasks.push(Task { thread: worker.place.thread, plan: plan.clone(), head });
+            tasks.push(Task { thread: worker.place.thread, plan: plan.clone(), work: Work::Head(head) });
         }
+        let commit = |committer| Task {
+            thread: Thread::Own { eager: false },
+            plan: plan.clone(),
+            work: Work::Commit(committer),
+        };
+        tasks.extend(plan.exchange.committer.clone().map(commit));
         Self { tasks, exchange: plan.exchange.clone(), job }
     }
 }
@@ -73,23 +94,55 @@ impl Share {
 impl Task {
     /// The name of the node that heads it.
     pub fn name(&self) -> &str {
-        &self.plan.layout.nodes[self.plan.layout.workers[self.head].node].name
+        let Work::Head(head) = self.work else { return "commit" };
+        &self.plan.layout.nodes[self.plan.layout.workers[head].node].name
     }
 
     pub async fn run(self) -> Result<()> {
-        let Self { plan, head, .. } = self;
-        task::run(plan.job.clock, move || {
-            let worker = &plan.layout.workers[head];
-            plan.factory(worker).run(plan.seat(head), plan.inbox(head), worker.senders);
-            if worker.senders == 0 {
-                plan.job.progress.source_ends(&plan.layout.nodes[worker.node].name);
+        let Self { plan, work, .. } = self;
+        let clock = plan.job.clock;
+        let body = move || match work {
+            Work::Head(head) => {
+                plan.run(head);
+                Ok(())
             }
-        })
-        .await
+            Work::Commit(committer) => committer.run(),
+        };
+        task::run(clock, body).await.flatten()
     }
 }
 
 impl Plan {
+    fn run(&self, head: usize) {
+        let worker = &self.layout.workers[head];
+        let inbox = (!worker.lanes.is_empty()).then(|| self.inbox(head));
+        self.factory(worker).run(self.seat(head, &Alarm::new()), inbox);
+        if inbox.is_none() {
+            self.job.progress.source_ends(&self.layout.nodes[worker.node].name);
+        }
+    }
+
+    /// If any node commits, has the workers report to the master. There, it gives the committer.
+    fn arrange_commits(&self, outboxes: &dyn Fn(usize) -> Outbox) -> Option<Arc<Committer>> {
+        let sinks = self
+            .layout
+            .nodes
+            .iter()
+            .filter_map(|node| Some((node.name.clone(), node.blueprint.settle.clone()?)));
+        let sinks = Some(sinks.collect::<HashMap<_, _>>()).filter(|sinks| !sinks.is_empty())?;
+        if self.host != 0 {
+            let master = outboxes(0);
+            self.job
+                .reporter
+                .get_or_init(|| Box::new(move |report| master(ChannelId::CONTROL, Traffic::Report(report))));
+            return None;
+        }
+        let committer = Arc::new(Committer::new(sinks, self.layout.workers.len()));
+        let heard = committer.clone();
+        self.job.reporter.get_or_init(|| Box::new(move |report| heard.hear(report)));
+        Some(committer)
+    }
+
     fn factory(&self, worker: &Worker) -> &dyn Factory {
         &*self.layout.nodes[worker.node].blueprint.roles[worker.role].factory
     }
@@ -100,7 +153,7 @@ impl Plan {
 
     fn lane_size(&self, recipient: &Worker) -> usize {
         let Settings { batch_size, channel_size, .. } = self.job.settings;
-        let shared = channel_size.saturating_mul(FULL_SIZE_LANES) / recipient.senders.max(1);
+        let shared = channel_size.saturating_mul(FULL_SIZE_LANES) / recipient.lanes.len().max(1);
         shared.max(batch_size).min(channel_size)
     }
 
@@ -111,12 +164,17 @@ impl Plan {
             for route in sender.outlets.iter().flatten() {
                 for id in route.recipients.clone() {
                     let (recipient, channel) = (&self.layout.workers[id], ChannelId::new(route.id, id));
-                    let (from, to, window) =
-                        (sender.place.host, recipient.place.host, self.lane_size(recipient));
+                    let (from, to, window) = (
+                        sender.place.host,
+                        recipient.place.host,
+                        recipient.lanes[route.lane].size(self.lane_size(recipient)),
+                    );
                     if from == self.host && to != self.host {
                         exchange.open_outbound(channel, window, outboxes(to));
                     } else if from != self.host && to == self.host {
-                        let lane = |refund| self.factory(recipient).remote_sender(self.inbox(id), refund);
+                        let lane = |refund| {
+                            self.factory(recipient).remote_sender(self.inbox(id), route.lane, refund)
+                        };
                         exchange.open_inbound(channel, window, outboxes(from), lane);
                     }
                 }
@@ -125,24 +183,32 @@ impl Plan {
         exchange
     }
 
-    fn seat(&self, id: usize) -> Seat {
+    fn seat(&self, id: usize, alarm: &Arc<Alarm>) -> Seat {
         let worker = &self.layout.workers[id];
         let node = &self.layout.nodes[worker.node];
         let peers = &node.workers[worker.role];
         let host = self.layout.topology.hosts[self.host].name.as_str().into();
-        let part = Part { index: id - peers.start, count: peers.len(), host, job: self.job.clone() };
+        let part = Part {
+            index: id - peers.start,
+            count: peers.len(),
+            node: node.name.as_str().into(),
+            host,
+            job: self.job.clone(),
+            alarm: alarm.clone(),
+        };
         let role = &node.blueprint.roles[worker.role].name;
         let span =
             tracing::info_span!(parent: &self.span, "worker", node = &*node.name, role, index = part.index);
 
-        let may_block = worker.place.thread == Thread::Own;
+        let may_block = worker.place.thread == Thread::Own { eager: true };
         let unlinked =
             worker.outlets.last().is_some_and(Vec::is_empty).then(|| format!("the link of {role}"));
-        let dead_ends = node.dead_ends.iter().cloned().chain([unlinked]);
+        let muted = (!node.blueprint.roles[worker.role].emits).then(|| format!("the out ports of {role}"));
+        let dead_ends = node.dead_ends.iter().map(|port| muted.clone().or(port.clone())).chain([unlinked]);
         let mut ports: Vec<_> = std::iter::zip(dead_ends, &worker.outlets)
             .map(|(dead_end, routes)| Wiring {
                 dead_end,
-                inlets: routes.iter().map(|route| self.inlet(route, may_block)).collect(),
+                inlets: routes.iter().map(|route| self.inlet(worker, route, alarm)).collect(),
                 batch_size: if may_block { 1 } else { self.job.settings.batch_size },
             })
             .collect();
@@ -150,19 +216,28 @@ impl Plan {
         Seat { label: Label::new(&node.name, span), part, ports, link }
     }
 
-    fn inlet(&self, route: &Route, sender_may_block: bool) -> AnyInlet {
+    fn inlet(&self, sender: &Worker, route: &Route, alarm: &Arc<Alarm>) -> AnyInlet {
         let first = &self.layout.workers[route.recipients.start];
         let inlet = if first.fused_depth > 0 {
-            self.factory(first).fused(self.seat(route.recipients.start))
+            self.factory(first).fused(self.seat(route.recipients.start, alarm))
         } else {
             let node = &self.layout.nodes[route.node];
-            let label = Label::new(&node.name, Span::none());
+            let dispatch = Dispatch {
+                label: Label::new(&node.name, Span::none()),
+                job: &self.job,
+                carries: route.carries,
+                eager: sender.place.thread == Thread::Own { eager: true },
+                neighbour: route
+                    .recipients
+                    .clone()
+                    .position(|id| self.layout.workers[id].place == sender.place),
+            };
             let recipient = |id: usize| match &self.inboxes[id] {
-                Some(inbox) => Recipient::Local(inbox),
+                Some(inbox) => Recipient::Local(inbox, route.lane),
                 None => Recipient::Remote(self.exchange.sender(ChannelId::new(route.id, id))),
             };
             let recipients = route.recipients.clone().map(recipient).collect();
-            (node.blueprint.links[route.link].connect)(label, recipients, &self.job, sender_may_block)
+            (node.blueprint.links[route.link].connect)(recipients, dispatch)
         };
         match &route.convert {
             Some(convert) => convert(inlet),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Recipients, Role};
 use crate::Outcome;
 use crate::operation::{Instance, Operation};
-use crate::placement::Placement;
-use crate::plan::blueprint::{Blueprint, LinkPlan, RolePlan};
+use crate::placement::{Gather, Placement};
+use crate::plan::blueprint::{Blueprint, LinkPlan, RolePlan, Site};
 
 /// A role that a [`Deployment`] has declared.
 pub struct RoleId<R>(pub(crate) usize, PhantomData<fn() -> R>);
@@ -21,8 +21,8 @@ pub struct Deployment<Op: Operation> {
 
 impl<Op: Operation> Deployment<Op> {
     pub(crate) fn new(config: Op::Config, threads: usize) -> Self {
-        let blueprint = Blueprint { files: Op::files(&config), ..Blueprint::default() };
-        Self { config: Arc::new(config), threads, blueprint }
+        let config = Arc::new(config);
+        Self { blueprint: Blueprint::new::<Op>(&config), config, threads }
     }
 
     /// The node's config, for a deliver hook that calls the operation.
@@ -50,13 +50,22 @@ impl<Op: Operation> Deployment<Op> {
         make: impl Fn(&mut Instance<Op>) -> Outcome<R> + Send + Sync + 'static,
         workers: impl Into<Placement>,
     ) -> RoleId<R> {
-        self.add(RolePlan::new(self.config(), make, Some(workers.into())))
+        self.add(RolePlan::new(self.config(), make, Site::Placed(workers.into())))
     }
 
     /// Declares a role that takes the node's input where it arises, with a worker on each thread
     /// that sends to the node. A worker with one sender is fused to it, with no channel between.
     pub fn local_role<R: Role<Op, In = Op::In> + Clone + Send + Sync>(&mut self, role: R) -> RoleId<R> {
-        let id = self.add(RolePlan::new(self.config(), move |_| Ok(role.clone()), None));
+        self.gathering_role(role, Gather::Thread)
+    }
+
+    /// As [`Deployment::local_role`], where more senders share a worker.
+    pub fn gathering_role<R: Role<Op, In = Op::In> + Clone + Send + Sync>(
+        &mut self,
+        role: R,
+        gather: Gather,
+    ) -> RoleId<R> {
+        let id = self.add(RolePlan::new(self.config(), move |_| Ok(role.clone()), Site::Beside(gather)));
         self.input(&id, |value, to| to.send(0, value));
         id
     }
@@ -91,6 +100,22 @@ impl<Op: Operation> Deployment<Op> {
         deliver: impl FnMut(To::In, &mut Recipients<To::In>) + Clone + Send + Sync + 'static,
     ) {
         self.blueprint.links.push(LinkPlan::new(Some(from.0), to.0, deliver));
+    }
+
+    /// Links a role with one worker to a role whose workers take turns at its tokens. Whoever gets
+    /// what they emit, gets it in the order of those tokens.
+    pub fn link_in_turns<From: Role<Op>, To: Role<Op, In = From::Sends>>(
+        &mut self,
+        from: &RoleId<From>,
+        to: &RoleId<To>,
+    ) {
+        let link = LinkPlan::new::<To::In>(Some(from.0), to.0, |value, to| to.deal(value));
+        self.blueprint.links.push(LinkPlan { in_turns: true, ..link });
+    }
+
+    /// Refuses to start unless the node's workers get each partition's tokens in its own order.
+    pub fn require_partition_order(&mut self) {
+        self.blueprint.requires_partition_order = true;
     }
 
     fn add<R>(&mut self, role: RolePlan) -> RoleId<R> {

@@ -2,14 +2,15 @@
 //!
 //! A strategy has three hooks. [`Strategy::deploy`] declares roles and the links between them. A
 //! *deliver* function on each link picks [`Recipients`] for a token. [`Role::process`] handles it
-//! there. The runtime carries back-pressure and the end of the input along the declared links.
+//! there. The runtime carries back-pressure, watermarks and the end along the declared links.
 
+pub(crate) mod delivery;
 mod deployment;
 pub(crate) mod recipients;
 mod role;
 mod state;
 
-pub use crate::placement::{Hosts, Placement, Workers};
+pub use crate::placement::{Gather, Hosts, Placement, Workers};
 pub use deployment::{Deployment, RoleId};
 pub use recipients::Recipients;
 pub use role::{Flow, Link, Role, Worker};

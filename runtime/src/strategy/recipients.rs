@@ -2,26 +2,39 @@
 
 use serde::Serialize;
 
+use crate::codec;
 use crate::execution::batch::Batch;
 use crate::execution::channel::Sender;
-use crate::execution::exchange::RemoteSender;
+use crate::execution::exchange::{Arrivals, RemoteSender};
 use crate::execution::fiber::{self, Clock};
-use crate::execution::hot_loop;
-use crate::execution::inlet::{self, Inlet, Signal};
-use crate::execution::pace::Linger;
-use crate::execution::task::{self, Label};
+use crate::execution::mark::Mark;
+use crate::execution::{inlet, task};
 use crate::job::Shared;
+use crate::time::Timestamp;
 use crate::token::{Data, KeyHasher, Meta};
 
 /// The workers among which a deliver hook chooses, numbered from 0.
 pub struct Recipients<T> {
     routes: Vec<Route<T>>,
     hasher: KeyHasher,
-    /// The metadata of the token that is being delivered.
-    meta: Meta,
-    /// Whether any token so far had metadata. Until one has, none is looked at.
+    /// The metadata and the event time of the token that is being delivered.
+    pub(super) meta: Meta,
+    pub(super) time: Timestamp,
+    /// Whether any token so far had metadata, an event time, or either. Until then none is looked at.
     uses_meta: bool,
+    pub(super) uses_time: bool,
+    uses_either: bool,
     next_in_turn: usize,
+    neighbour: Option<usize>,
+    dealt: Dealt,
+}
+
+/// What has been dealt in turns: the tokens in all, and the tokens and bytes of this turn.
+#[derive(Default)]
+struct Dealt {
+    all: usize,
+    tokens: usize,
+    bytes: usize,
 }
 
 /// The sending end of a channel to one recipient.
@@ -75,15 +88,31 @@ impl<T: Data> Route<T> {
         }
     }
 
-    fn end(&mut self) {
+    fn mark(&mut self, mark: Mark) {
+        self.send();
         match &mut self.way {
-            Way::Local(sender) => sender.end(),
-            Way::Remote(sender) => sender.end(),
+            Way::Local(sender) => sender.mark(mark),
+            Way::Remote(sender) => sender.mark(mark),
         }
     }
 }
 
 impl<T: Data> Recipients<T> {
+    pub(super) fn new(ways: Vec<Way<T>>, job: &Shared, neighbour: Option<usize>) -> Self {
+        Self {
+            routes: ways.into_iter().map(|way| Route::new(way, job)).collect(),
+            hasher: job.hasher,
+            meta: Meta::default(),
+            time: Timestamp::NONE,
+            uses_meta: false,
+            uses_time: false,
+            uses_either: false,
+            next_in_turn: 0,
+            neighbour,
+            dealt: Dealt::default(),
+        }
+    }
+
     /// How many workers there are.
     #[inline(always)]
     pub fn count(&self) -> usize {
@@ -97,8 +126,13 @@ impl<T: Data> Recipients<T> {
         if route.batch.is_full(route.batch_size) {
             route.grow_or_send();
         }
-        if self.uses_meta {
-            route.batch.set_meta(&self.meta);
+        if self.uses_either {
+            if self.uses_meta {
+                route.batch.set_meta(&self.meta);
+            }
+            if self.uses_time {
+                return route.batch.push_at(value, self.time, Timestamp::NONE);
+            }
         }
         route.batch.push(value);
     }
@@ -112,7 +146,19 @@ impl<T: Data> Recipients<T> {
     /// The worker that owns `key`. Every sender gets the same answer.
     #[inline(always)]
     pub fn owner_of<K: Serialize + Eq + ?Sized + 'static>(&self, key: &K) -> usize {
-        KeyHasher::owner(self.hasher.hash(key), self.count())
+        KeyHasher::owner(self.hash_of(key), self.count())
+    }
+
+    /// The hash of `key`, whose bits are evenly spread. Every sender gets the same answer.
+    #[inline(always)]
+    pub fn hash_of<K: Serialize + Eq + ?Sized + 'static>(&self, key: &K) -> u64 {
+        self.hasher.hash(key)
+    }
+
+    /// The worker on the sender's own thread or, if there is none, each in turn.
+    #[inline(always)]
+    pub fn nearest(&mut self) -> usize {
+        self.neighbour.unwrap_or_else(|| self.next_in_turn())
     }
 
     /// Each worker in turn.
@@ -127,65 +173,44 @@ impl<T: Data> Recipients<T> {
         &self.meta
     }
 
-    fn send_batches(&mut self) {
+    /// Sends `value` to the worker whose turn it is. Turns start short and grow to a batch, so that
+    /// a few costly values are spread too.
+    pub(super) fn deal(&mut self, value: T) {
+        let Dealt { all, tokens, bytes } = &mut self.dealt;
+        (*all, *tokens, *bytes) = (*all + 1, *tokens + 1, *bytes + codec::weigh(&value));
+        let is_over = *bytes >= self.routes[0].batch_size || *tokens > *all / (8 * self.routes.len());
+        self.send(self.next_in_turn, value);
+        if is_over {
+            self.mark_in_turn(Mark::Turn);
+            (self.dealt.tokens, self.dealt.bytes) = (0, 0);
+            self.next_in_turn();
+        }
+    }
+
+    /// Gets ready for the tokens of `batch`.
+    pub(super) fn begin(&mut self, batch: &Batch<T>, keeps_partitions: bool) {
+        if batch.is_empty() {
+            return;
+        }
+        // The tokens of one batch are all of one partition.
+        if keeps_partitions && self.routes[0].batch.partition != batch.partition {
+            self.send_batches();
+            self.routes.iter_mut().for_each(|route| route.batch.partition = batch.partition);
+        }
+        self.uses_meta |= batch.has_meta();
+        self.uses_time |= batch.has_times();
+        self.uses_either = self.uses_meta || self.uses_time;
+    }
+
+    pub(super) fn send_batches(&mut self) {
         self.routes.iter_mut().for_each(Route::send);
     }
-}
 
-/// One sender's end of a link: its deliver hook, and its channels to the recipients.
-pub(crate) struct Delivery<T, D> {
-    label: Label,
-    deliver: D,
-    recipients: Recipients<T>,
-    /// Whether the sender may block at any moment, and so must keep nothing.
-    eager: bool,
-    linger: Linger,
-}
-
-impl<T: Data, D> Delivery<T, D> {
-    pub fn new(label: Label, deliver: D, ways: Vec<Way<T>>, job: &Shared, eager: bool) -> Self {
-        let recipients = Recipients {
-            routes: ways.into_iter().map(|way| Route::new(way, job)).collect(),
-            hasher: job.hasher,
-            meta: Meta::default(),
-            uses_meta: false,
-            next_in_turn: 0,
-        };
-        Self { label, deliver, recipients, eager, linger: Linger::default() }
-    }
-}
-
-impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
-    fn accept(&mut self, batch: &mut Batch<T>) {
-        let Self { label, deliver, recipients, eager, linger } = self;
-        label.during(|| {
-            recipients.uses_meta |= batch.has_meta();
-            batch.drain_runs(|meta, count, values| {
-                recipients.meta = meta.clone();
-                hot_loop::run::<T, _, _, _, _>(
-                    deliver,
-                    recipients,
-                    values,
-                    #[inline(always)]
-                    move |deliver, recipients, values| {
-                        values.take(
-                            count,
-                            #[inline(always)]
-                            |value| deliver(value, recipients),
-                        );
-                    },
-                );
-            });
-            if *eager || linger.is_over() {
-                recipients.send_batches();
-            }
-        });
+    pub(super) fn mark_in_turn(&mut self, mark: Mark) {
+        self.routes[self.next_in_turn].mark(mark);
     }
 
-    fn signal(&mut self, signal: Signal) {
-        self.label.during(|| self.recipients.send_batches());
-        if signal == Signal::End {
-            self.recipients.routes.iter_mut().for_each(Route::end);
-        }
+    pub(super) fn mark_all(&mut self, mark: Mark) {
+        self.routes.iter_mut().for_each(|route| route.mark(mark));
     }
 }

@@ -1,11 +1,15 @@
 //! What a strategy's workers do.
 
+use std::time::Duration;
+
 use super::StateKind;
 use crate::Outcome;
 use crate::execution::fiber;
 use crate::execution::inlet::Signal;
+use crate::execution::mark::Mark;
 use crate::execution::outlet::{Outlet, Outlets};
-use crate::operation::{Instance, Operation};
+use crate::operation::{Instance, Operation, PartitionEvent, PartitionId, Timer};
+use crate::time::Timestamp;
 use crate::token::{Data, Meta};
 
 /// The behaviour of one kind of worker. Each worker has a value of its own.
@@ -20,17 +24,40 @@ pub trait Role<Op: Operation>: Sized + 'static {
     /// The kind of state that each worker keeps.
     type State: StateKind<Op>;
 
+    /// Whether its workers emit on the node's out ports. If not, they are not linked to them,
+    /// and `open`, `flush` and `prepare` are not called there.
+    const EMITS: bool = true;
+
+    /// Whether a source's role announces partitions itself. If not, each worker is one.
+    const ANNOUNCES_PARTITIONS: bool = false;
+
     /// Handles one token.
     fn process(&mut self, value: Self::In, worker: &mut Worker<Op, Self>) -> Outcome;
 
     /// Runs before the first token.
     fn open(&mut self, worker: &mut Worker<Op, Self>) -> Outcome {
-        Op::open(&mut worker.op)
+        if Self::EMITS { Op::open(&mut worker.op) } else { Ok(()) }
     }
 
     /// Runs when all of the worker's input has ended.
     fn finish(&mut self, worker: &mut Worker<Op, Self>) -> Outcome {
         worker.state.finish(&mut worker.op)
+    }
+
+    /// Runs when a timer that was set on this worker is due.
+    #[inline(always)]
+    fn timer(&mut self, key: Op::Key, timer: Timer, worker: &mut Worker<Op, Self>) -> Outcome {
+        worker.state.fire(&mut worker.op, key, timer)
+    }
+
+    /// The event time before which it will emit and send nothing more.
+    fn watermark(&mut self, worker: &mut Worker<Op, Self>) -> Outcome<Timestamp> {
+        Op::watermark(&mut worker.op)
+    }
+
+    /// Hears of the input's partitions, for as long as their tokens have kept their order.
+    fn partition(&mut self, _event: PartitionEvent, _worker: &mut Worker<Op, Self>) -> Outcome {
+        Ok(())
     }
 
     /// For a source's role: takes its next item, and is called again for as long as there are more.
@@ -49,9 +76,13 @@ pub trait Role<Op: Operation>: Sized + 'static {
 /// Whether a source has more to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
-    /// There may be more.
+    /// It has read one record, and there may be more.
     More,
-    /// The source has ended.
+    /// It has read this many, and there may be more.
+    Read(u64),
+    /// There is nothing now. Ask again after this long, or when the part's waker is woken.
+    Waiting(Duration),
+    /// There is no more.
     Ended,
 }
 
@@ -82,6 +113,27 @@ impl<T: Data> Link<T> {
 }
 
 impl<Op: Operation, R: Role<Op>> Worker<Op, R> {
+    /// For a source: tells those downstream of a partition.
+    pub fn announce(&mut self, event: PartitionEvent) {
+        self.signal(Signal::Mark(Mark::Partition(event)));
+    }
+
+    /// For a source: says from which partition the tokens come that it emits from now on.
+    pub fn set_partition(&mut self, partition: PartitionId) {
+        if std::mem::replace(&mut self.op.partition, partition) != partition {
+            self.op.emitter.0.set_partition(partition);
+            self.link.0.set_partition(partition);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_time(&mut self, time: Timestamp) {
+        self.op.set_time(time);
+        if !self.link.0.is_of_nothing() {
+            self.link.0.set_time(time);
+        }
+    }
+
     #[inline]
     pub(crate) fn set_meta(&mut self, meta: &Meta) {
         if !self.op.meta.is(meta) {
@@ -103,21 +155,5 @@ impl<Op: Operation, R: Role<Op>> Worker<Op, R> {
     pub(crate) fn signal(&mut self, signal: Signal) {
         self.op.emitter.0.signal(signal);
         self.link.0.signal(signal);
-    }
-
-    /// Calls `flush`, which belongs to no token and so has no metadata.
-    pub(crate) fn flush_operation(&mut self) -> Outcome {
-        let meta = self.op.meta.clone();
-        self.set_meta(&Meta::default());
-        Op::flush(&mut self.op)?;
-        self.set_meta(&meta);
-        Ok(())
-    }
-
-    pub(crate) fn flush(&mut self) -> Outcome {
-        self.flush_operation()?;
-        self.pass_on();
-        self.signal(Signal::Flush);
-        Ok(())
     }
 }

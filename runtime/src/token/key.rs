@@ -62,6 +62,12 @@ impl KeyHasher {
         hash
     }
 
+    /// Another hash of the same key, which differs for each `salt`.
+    #[inline(always)]
+    pub fn rehash(&self, hash: u64, salt: u64) -> u64 {
+        self.hash(&(u128::from(hash) << 64 | u128::from(salt)))
+    }
+
     /// Which of `workers` owns the group of the key with this hash.
     #[inline(always)]
     pub fn owner(hash: u64, workers: usize) -> usize {

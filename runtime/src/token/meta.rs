@@ -61,6 +61,17 @@ impl Meta {
     }
 }
 
+/// Of entries under one key, the last counts.
+impl FromIterator<(Text, MetaValue)> for Meta {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut entries = Vec::from_iter(entries);
+        entries.reverse();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0);
+        Self((!entries.is_empty()).then(|| entries.into()))
+    }
+}
+
 impl fmt::Debug for Meta {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.iter()).finish()
@@ -107,6 +118,18 @@ impl MetaValue {
     /// The value, if it is raw bytes.
     pub fn as_bytes(&self) -> Option<&[u8]> {
         if let Self::Bytes(value) = self { Some(value) } else { None }
+    }
+}
+
+impl fmt::Display for MetaValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Float(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+            Self::Bytes(value) => value.escape_ascii().fmt(f),
+        }
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) use key::KeyHasher;
 pub use meta::{Meta, MetaValue};
 pub use text::Text;
 
+use crate::time::Timestamp;
+
 /// A type that ports can carry and state can hold: anything owned that serde can write and read.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot travel through a workflow",
@@ -26,7 +28,7 @@ pub trait Data: Clone + Send + Serialize + DeserializeOwned + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Serialize + DeserializeOwned + 'static> Data for T {}
 
-/// A value with its metadata.
+/// A value with its metadata and its event time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Token<T> {
@@ -34,17 +36,25 @@ pub struct Token<T> {
     pub value: T,
     /// Its metadata.
     pub meta: Meta,
+    /// When it happened, if that is known.
+    pub time: Option<Timestamp>,
 }
 
 impl<T> Token<T> {
     /// A token with no metadata.
     pub fn new(value: T) -> Self {
-        Self { value, meta: Meta::default() }
+        Self { value, meta: Meta::default(), time: None }
     }
 
-    /// The same metadata on another value.
+    /// The same metadata and event time on another value.
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Token<U> {
-        Token { value: convert(self.value), meta: self.meta }
+        Token { value: convert(self.value), meta: self.meta, time: self.time }
+    }
+
+    /// Gives it an event time.
+    #[must_use]
+    pub fn at(self, time: Timestamp) -> Self {
+        Self { time: Some(time), ..self }
     }
 
     /// Adds an entry to the metadata.

@@ -7,17 +7,20 @@ use syn::spanned::Spanned;
 use syn::{Error, GenericArgument, Ident, PathArguments, Result, Type, TypeParamBound, parse_quote_spanned};
 
 use super::{Writer, here, itself, name, ok};
-use crate::operation::body::Reach::{self, Config, Emit, Meta, Part, Port, Resource, State};
+use crate::operation::body::Reach::{
+    self, Config, Emit, Meta, Part, Port, Resource, State, Time, Watermark, Wishes,
+};
 use crate::operation::emit::emit;
 use crate::operation::parse::{Callback, ImplItem};
 use crate::operation::validate::{ByPort, by_port};
 use crate::{hidden, library};
 
 /// What a callback that runs on a worker, for no state in particular, can reach.
-const WORKER: &[Reach] = &[Config, Resource, Part, Emit];
-const WORKER_AND_STATE: &[Reach] = &[Config, Resource, Part, Emit, State];
-const TOKEN: &[Reach] = &[Config, Resource, Part, Emit, State, Meta, Port];
-const TOKEN_OF_NO_PORT: &[Reach] = &[Config, Resource, Part, Emit, State, Meta];
+const WORKER: &[Reach] = &[Config, Resource, Part, Emit, Watermark];
+const WORKER_AND_STATE: &[Reach] = &[Config, Resource, Part, Emit, Watermark, State];
+const TIMER: &[Reach] = &[Config, Resource, Part, Emit, Watermark, State, Wishes];
+const TOKEN: &[Reach] = &[Config, Resource, Part, Emit, Watermark, State, Wishes, Meta, Time, Port];
+const TOKEN_OF_NO_PORT: &[Reach] = &[Config, Resource, Part, Emit, Watermark, State, Wishes, Meta, Time];
 
 impl Writer<'_> {
     /// Runs the callback of this name that serves the port on which `value` came.
@@ -48,8 +51,8 @@ impl Writer<'_> {
     pub(super) fn react(&self) -> Result<TokenStream> {
         let (library, header, value) = (&self.library, &self.operation.header, name("value"));
         let body = self.dispatch("react", |callback| self.body(callback, TOKEN, &[name("value")], ok()))?;
-        let accumulate =
-            (!self.emits.get()).then(|| header.implement(quote!(#library::Accumulate), quote!()));
+        let accumulate = (!self.uses.emits.get() && !self.uses.expiry.get())
+            .then(|| header.implement(quote!(#library::Accumulate), quote!()));
         let react =
             self.on_worker(quote!(react), self.with_state(quote!(#value: Self::In)), quote!(()), body);
         let react = header.implement(quote!(#library::React), react);
@@ -92,9 +95,29 @@ impl Writer<'_> {
         Ok(quote!(#source #kind))
     }
 
+    pub(super) fn partitioned(&self) -> Result<TokenStream> {
+        let (library, partition) = (&self.library, name("partition"));
+        let [partitions, read] =
+            ["partitions", "read"].map(|name| self.operation.callback(name).expect("it was validated"));
+        let partitions = self.body(partitions, &[Config, Resource, Part], &[], ok())?;
+        let partitions =
+            self.on_worker(quote!(partitions), quote!(), quote!(#library::Partitions), partitions);
+        let read = self.body(read, WORKER_AND_STATE, &[name("partition")], ok())?;
+        let read = self.on_worker(
+            quote!(read),
+            self.with_state(quote!(#partition: &str)),
+            quote!(#library::Flow),
+            read,
+        );
+        Ok(self.operation.header.implement(quote!(#library::Partitioned), quote!(#partitions #read)))
+    }
+
     pub(super) fn key(&self) -> Result<TokenStream> {
         let (config, value, cow) = (here(Config), name("value"), quote!(::std::borrow::Cow));
         let (key, key_ref, sole, body) = match self.operation.callback("key").and_then(Callback::returns) {
+            None if self.operation.callback("read").is_some() => {
+                (quote!(::std::string::String), quote!(str), quote!(None), quote!(match *#value {}))
+            }
             None => (quote!(()), quote!(()), quote!(Some(&())), quote!(#cow::Owned(()))),
             Some(returned) => {
                 let body = self.dispatch("key", |callback| {
@@ -116,17 +139,43 @@ impl Writer<'_> {
         })
     }
 
-    /// `open`, `flush` and `finish`.
+    /// The callbacks that the runtime calls between tokens.
     pub(super) fn lifecycle(&self) -> Result<TokenStream> {
-        let (mut items, key) = (TokenStream::new(), name("key"));
-        let finish = self.with_state(quote!(#key: Self::Key));
-        for (callback, reach, parameters) in
-            [("open", WORKER, quote!()), ("flush", WORKER, quote!()), ("finish", WORKER_AND_STATE, finish)]
-        {
+        let (library, arguments @ [key, time]) = (&self.library, &[name("key"), name("time")]);
+        let of_key = self.with_state(quote!(#key: Self::Key));
+        let of_timer = quote!(#of_key, #time: #library::Timestamp);
+        let mut items = TokenStream::new();
+        for (callback, reach, parameters, returns) in [
+            ("open", WORKER, quote!(), quote!(())),
+            ("flush", WORKER, quote!(), quote!(())),
+            ("finish", WORKER_AND_STATE, of_key, quote!(())),
+            ("timer", TIMER, of_timer.clone(), quote!(())),
+            ("clock_timer", TIMER, of_timer, quote!(())),
+            ("watermark", &[Config, Resource, Part, Watermark], quote!(), quote!(#library::Timestamp)),
+            ("prepare", WORKER, quote!(), quote!(::core::option::Option<Self::Ticket>)),
+        ] {
             if let Some(callback) = self.operation.callback(callback) {
-                let body = self.body(callback, reach, &[name("key")], ok())?;
-                items.extend(self.on_worker(callback.name().to_token_stream(), parameters, quote!(()), body));
+                let body = self.body(callback, reach, arguments, ok())?;
+                items.extend(self.on_worker(callback.name().to_token_stream(), parameters, returns, body));
             }
+        }
+        Ok(items)
+    }
+
+    /// `commit` and `abort`, and the type of their ticket.
+    pub(super) fn commit(&self) -> Result<TokenStream> {
+        let (library, config, ticket) = (&self.library, here(Config), name("ticket"));
+        let Some(commit) = self.operation.callback("commit") else {
+            return Ok(quote!(type Ticket = #library::Never;));
+        };
+        let ty = &commit.parameters[0].ty;
+        let mut items = quote!(type Ticket = #ty; const COMMITS: bool = true;);
+        for callback in [commit].into_iter().chain(self.operation.callback("abort")) {
+            let (function, body) =
+                (callback.name(), self.body(callback, &[Config], &[name("ticket")], ok())?);
+            items.extend(
+                quote!(fn #function(#config: &Self::Config, #ticket: #ty) -> #library::Outcome { #body }),
+            );
         }
         Ok(items)
     }

@@ -3,23 +3,25 @@
 mod callbacks;
 mod declarations;
 
-use std::cell::Cell;
-
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Result, Type};
 
-use super::body::Reach::{self, Config, Emit, Meta, Part, Resource, State};
-use super::body::{Scope, variable};
+use super::body::Reach::{self, Config, Emit, Meta, Part, Resource, State, Time, Watermark, Wishes};
+use super::body::{Scope, Uses, variable};
 use super::parse::{Callback, Operation};
 use crate::header::Field;
 use crate::{hidden, library};
 
 pub fn expand(operation: &Operation) -> Result<TokenStream> {
     let (header, span) = (&operation.header, Span::call_site());
-    let writer = Writer { operation, library: library(span), emits: Cell::new(false) };
-    let input = if operation.ports.inputs.is_empty() { writer.source()? } else { writer.react()? };
+    let writer = Writer { operation, library: library(span), uses: Uses::default() };
+    let input = match (operation.ports.inputs.is_empty(), operation.callback("read")) {
+        (false, _) => writer.react()?,
+        (true, None) => writer.source()?,
+        (true, Some(_)) => writer.partitioned()?,
+    };
     let library = &writer.library;
 
     let (config_items, config) = writer.config()?;
@@ -30,14 +32,20 @@ pub fn expand(operation: &Operation) -> Result<TokenStream> {
         |rest, Field { ty, .. }| quote_spanned!(ty.span()=> (#library::Outlet<#ty>, #rest)),
     );
     let (tied, files) = (operation.tied_to_caller, writer.files()?);
+    let (merge, impls, commit) = (writer.merge()?, writer.impls()?, writer.commit()?);
+    let uses_timers = writer.uses.timers.get();
+    let read_first = operation.first_port().map_or(quote!(None), |port| quote!(Some(#port)));
     let items = quote! {
+        const USES_TIMERS: bool = #uses_timers;
+        const READ_FIRST: ::core::option::Option<usize> = ::core::option::Option::#read_first;
         type Outlets = #outlets;
         const TIED_TO_CALLER: bool = #tied;
-        #files #config #state #resource #key #lifecycle
+        #files #config #state #resource #key #lifecycle #commit
     };
     let implementation = header.implement(quote!(#library::Operation), items);
 
-    let is_stateless = operation.state.is_none() && operation.callback("key").is_none();
+    let is_stateless =
+        operation.state.is_none() && operation.callback("key").or(operation.callback("read")).is_none();
     let stateless = is_stateless.then(|| header.implement(quote!(#library::Stateless), quote!()));
     let default_strategy = operation.strategy.as_ref().map(|strategy| {
         let place = quote! {
@@ -47,8 +55,7 @@ pub fn expand(operation: &Operation) -> Result<TokenStream> {
         };
         header.implement(quote!(#library::Component), place)
     });
-    let (merge, impls, ports) = (writer.merge()?, writer.impls()?, operation.ports.expand(header));
-    let actor = writer.actor();
+    let (ports, actor) = (operation.ports.expand(header), writer.actor());
     Ok(quote! {
         #config_items #state_items #ports #implementation #input #stateless #merge #impls #default_strategy #actor
     })
@@ -57,7 +64,7 @@ pub fn expand(operation: &Operation) -> Result<TokenStream> {
 struct Writer<'a> {
     operation: &'a Operation,
     library: TokenStream,
-    emits: Cell<bool>,
+    uses: Uses,
 }
 
 fn name(name: &str) -> Ident {
@@ -86,8 +93,8 @@ impl Writer<'_> {
         ty: &Type,
         wrap: TokenStream,
     ) -> Result<TokenStream> {
-        let (operation, emits) = (self.operation, &self.emits);
-        let scope = Scope { operation, callback: of.to_owned(), reach, parameters: quote!(), emits };
+        let (operation, uses) = (self.operation, &self.uses);
+        let scope = Scope { operation, callback: of.to_owned(), reach, parameters: quote!(), uses };
         scope.compile(value, value.span(), quote!(#ty), wrap)
     }
 
@@ -100,8 +107,8 @@ impl Writer<'_> {
         wrap: TokenStream,
     ) -> Result<TokenStream> {
         let patterns = callback.parameters.iter().map(|parameter| &parameter.pat);
-        let (operation, emits, parameters) = (self.operation, &self.emits, quote!(#(#patterns)*));
-        let scope = Scope { operation, callback: callback.name().to_string(), reach, parameters, emits };
+        let (operation, uses, parameters) = (self.operation, &self.uses, quote!(#(#patterns)*));
+        let scope = Scope { operation, callback: callback.name().to_string(), reach, parameters, uses };
         let ty = match callback.returns() {
             None => quote!(()),
             Some(Type::ImplTrait(_)) => quote!(_),
@@ -128,11 +135,13 @@ impl Writer<'_> {
     ) -> TokenStream {
         let (library, op) = (&self.library, name("op"));
         let [config, resource, part, meta, emitter] = [Config, Resource, Part, Meta, Emit].map(here);
+        let [time, watermark, wishes] = [Time, Watermark, Wishes].map(here);
         quote! {
             #[inline(always)]
             fn #signature(#op: &mut #library::Instance<Self>, #parameters) -> #library::Outcome<#returns> {
                 let (#config, #part, #meta) = (&*#op.config, &#op.part, &#op.meta);
                 let (#resource, #emitter) = (&mut #op.resource, &mut #op.emitter);
+                let (#time, #watermark, #wishes) = (#op.time, &#op.watermark, &mut #op.wishes);
                 #body
             }
         }

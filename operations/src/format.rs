@@ -1,0 +1,79 @@
+//! The formats of records, and what a file's name says of its contents.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::prelude::*;
+
+/// A format in which records are read and written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Format {
+    /// A header and rows. When it is read, the separator is found from the first rows.
+    Csv,
+    /// The same, with tabs.
+    Tsv,
+    /// An array of records. When it is read, records with no array around them will do too.
+    Json,
+    /// A record on each line.
+    JsonLines,
+    /// Apache Parquet, with the feature `parquet`.
+    Parquet,
+}
+
+impl Format {
+    /// What its files' names end in.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Csv => "csv",
+            Self::Tsv => "tsv",
+            Self::Json => "json",
+            Self::JsonLines => "jsonl",
+            Self::Parquet => "parquet",
+        }
+    }
+
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let unpacked = if Compression::of(path).is_some() { path.file_stem()?.as_ref() } else { path };
+        unpacked.extension()?.to_str()?.parse().ok()
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Ok(match &*name.to_ascii_lowercase() {
+            "csv" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "json" => Self::Json,
+            "jsonl" | "ndjson" => Self::JsonLines,
+            "parquet" => Self::Parquet,
+            _ => return Err(Error::new("expected csv, tsv, json, jsonl or parquet")),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Compression {
+    Gzip,
+    Zstd,
+}
+
+impl Compression {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "gz" => Some(Self::Gzip),
+            "zst" => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+}
+
+/// The error for something that this build leaves out.
+pub(crate) fn feature_is_off(feature: &str) -> Error {
+    Error::new(format!("this program was built without {feature}"))
+        .with_help(format!("enable the feature `{feature}` of pondskater in Cargo.toml"))
+}

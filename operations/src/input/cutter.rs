@@ -1,0 +1,218 @@
+//! Cuts one input's text, in order, into pieces that end on a record.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use super::framing::Framer;
+use super::origin::Origin;
+use super::piece::{Piece, Shape, line_breaks};
+use super::unicode::Utf8Reader;
+use super::{Reading, Wanted};
+use crate::prelude::*;
+use crate::records::{self, Head};
+
+/// How much is read before the layout of records is decided, unless that takes more.
+const HEAD_SIZE: usize = 64 << 10;
+
+/// How often a followed file is looked at. A stream's head is taken as it is after this long, too.
+pub const POLL: Duration = Duration::from_millis(100);
+
+pub enum Cutting {
+    /// A piece, and how many records it has if the job has a rate.
+    Piece(Piece, u64),
+    Waiting(Duration),
+    Ended,
+}
+
+pub struct Cutter {
+    reader: Utf8Reader,
+    reading: Reading,
+    wanted: Wanted,
+    name: Text,
+    /// What has been read and not yet cut off, and its first line.
+    text: Vec<u8>,
+    line: u64,
+    shape: Option<Shape>,
+    framer: Framer,
+    head_size: usize,
+    quiet_since: Option<Timestamp>,
+    has_ended: bool,
+}
+
+impl Cutter {
+    pub fn open(origin: &Origin, wanted: Wanted, reading: Reading, part: &Part) -> Result<Self, Error> {
+        let bytes = origin.open(reading.follow, part).map_err(|error| origin.cannot_read(error))?;
+        Ok(Self {
+            reader: Utf8Reader::new(bytes, reading.encoding),
+            name: origin.name().into(),
+            text: Vec::new(),
+            line: 1,
+            shape: match wanted {
+                Wanted::Lines => Some(Shape::Lines),
+                Wanted::Words => Some(Shape::Words),
+                Wanted::Records => None,
+            },
+            framer: Framer::default(),
+            head_size: HEAD_SIZE,
+            quiet_since: None,
+            has_ended: false,
+            reading,
+            wanted,
+        })
+    }
+
+    pub fn cut(&mut self, origin: &Origin, part: &Part) -> Result<Cutting, Error> {
+        let size = part.settings().split_size.min(self.reading.record_limit());
+        let idle = if matches!(origin, Origin::Followed { .. }) { POLL } else { Duration::MAX };
+        let mut wanted = size;
+        loop {
+            let Some(shape) = self.shape.clone() else {
+                let is_dry = self.fill(origin, self.head_size)?;
+                if !self.decide_shape(is_dry)? && is_dry {
+                    return Ok(Cutting::Waiting(if self.quiet_since.is_some() { POLL } else { idle }));
+                }
+                continue;
+            };
+            let is_dry = self.fill(origin, wanted)?;
+            if let Shape::Csv(dialect) = &shape
+                && dialect.ends_rows_with_cr
+            {
+                mend_line_ends(&mut self.text);
+            }
+            if let Some((end, records)) = self.find_end(&shape, size, part)? {
+                return Ok(Cutting::Piece(self.cut_off(shape, end), records));
+            }
+            if self.has_ended {
+                return self.finish(shape);
+            }
+            if is_dry {
+                return Ok(Cutting::Waiting(idle));
+            }
+            wanted = self.text.len() + size;
+        }
+    }
+
+    /// Reads until there are this many bytes, and tells whether the input ran dry before that.
+    fn fill(&mut self, origin: &Origin, length: usize) -> Result<bool, Error> {
+        while self.text.len() < length && !self.has_ended {
+            let most = length - self.text.len();
+            match self
+                .reader
+                .read_onto(&mut self.text, if origin.size().is_some() { most } else { most.min(HEAD_SIZE) })
+            {
+                Ok(goes_on) => (self.has_ended, self.quiet_since) = (!goes_on, None),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
+                Err(error) => return Err(origin.cannot_read(error)),
+            }
+        }
+        Ok(false)
+    }
+
+    /// Works out how records lie from the input's head, and takes off what stands before them.
+    fn decide_shape(&mut self, is_dry: bool) -> Result<bool, Error> {
+        let (now, was_quiet) = (Timestamp::now(), self.quiet_since.is_some());
+        let is_quiet = is_dry && now.since(*self.quiet_since.get_or_insert(now)) >= POLL;
+        let bytes = &self.text[..self.text.len().min(self.head_size)];
+        let head = Head {
+            bytes,
+            is_all: self.has_ended && bytes.len() == self.text.len(),
+            may_grow: is_dry && !is_quiet,
+        };
+        let found = records::shape_of(head, &self.reading).map_err(|error| error.at(&self.name))?;
+        let Some((shape, start)) = found else {
+            if self.text.len() > self.reading.record_limit() {
+                return Err(self.too_long());
+            }
+            self.head_size *= if is_dry { 1 } else { 2 };
+            self.quiet_since.take_if(|_| was_quiet && is_quiet && self.text.is_empty());
+            return Ok(false);
+        };
+        if let Shape::Csv(dialect) = &shape
+            && dialect.ends_rows_with_cr
+        {
+            mend_line_ends(&mut self.text);
+        }
+        self.line += line_breaks(&self.text[..start]);
+        self.text.drain(..start);
+        self.shape = Some(shape);
+        Ok(true)
+    }
+
+    /// Where to cut, and how many records that makes if the job has a rate.
+    fn find_end(&mut self, shape: &Shape, size: usize, part: &Part) -> Result<Option<(usize, u64)>, Error> {
+        let first = self.framer.next_end(shape, &self.text);
+        if first.map_or(self.text.len(), |end| end - 1) > self.reading.record_limit() {
+            return Err(self.too_long());
+        }
+        let Some(first) = first else { return Ok(None) };
+        if part.settings().rate.is_some() {
+            let counted = if matches!(shape, Shape::Words) { &Shape::Lines } else { shape };
+            let mut framer = Framer::default();
+            let ends = std::iter::from_fn(|| framer.next_end(counted, &self.text));
+            if let Some(last) = ends.take(part.records_at_once()).zip(1..).last() {
+                self.framer = Framer::default();
+                return Ok(Some(last));
+            }
+        }
+        let within = &self.text[..self.text.len().min(size.max(first))];
+        let end = self.framer.last_end(shape, within).unwrap_or(first);
+        // A small file is one piece, even if its last line has no end.
+        let takes_all =
+            self.has_ended && within.len() == self.text.len() && matches!(shape, Shape::Lines | Shape::Words);
+        Ok(Some((if takes_all { self.text.len() } else { end }, 0)))
+    }
+
+    fn cut_off(&mut self, shape: Shape, end: usize) -> Piece {
+        // Whichever part is shorter is copied.
+        let bytes = if end < self.text.len() / 2 {
+            self.text.drain(..end).collect()
+        } else {
+            let rest = self.text.split_off(end);
+            std::mem::replace(&mut self.text, rest)
+        };
+        let mut piece = Piece::new(self.name.clone(), self.line, shape, bytes);
+        if piece.bytes.len() < piece.bytes.capacity() / 2 {
+            piece.bytes.shrink_to_fit();
+        }
+        piece.encoding = self.reader.encoding().map(Text::from);
+        self.line += line_breaks(&piece.bytes);
+        self.framer.forget(end);
+        piece
+    }
+
+    fn finish(&mut self, shape: Shape) -> Result<Cutting, Error> {
+        if let Shape::Values { in_array: true } = shape {
+            if self.framer.is_inside_record() || !self.text.trim_ascii_end().ends_with(b"]") {
+                let line = self.line + line_breaks(self.text.trim_ascii_end());
+                return Err(Error::new(format!(
+                    "{}, line {line}: the input ends before its array does",
+                    self.name
+                )));
+            }
+            return Ok(Cutting::Ended);
+        }
+        Ok(if self.text.is_empty() {
+            Cutting::Ended
+        } else {
+            Cutting::Piece(self.cut_off(shape, self.text.len()), 1)
+        })
+    }
+
+    fn too_long(&self) -> Error {
+        let record = match self.wanted {
+            Wanted::Lines => "line",
+            Wanted::Words => "word",
+            Wanted::Records => "record",
+        };
+        let help = if self.framer.is_inside_record() { "close its quote or bracket, or " } else { "" };
+        self.reading
+            .too_long(record)
+            .with_help(format!("{help}raise the limit with --longest-record BYTES"))
+            .at(format!("{}, line {}", self.name, self.line))
+    }
+}
+
+/// Some spreadsheets on the Mac end rows with a carriage return alone.
+fn mend_line_ends(text: &mut [u8]) {
+    text.iter_mut().for_each(|byte| *byte = if *byte == b'\r' { b'\n' } else { *byte });
+}

@@ -1,0 +1,111 @@
+//! Finds where records end, without parsing them.
+
+use memchr::{memchr, memchr2, memrchr};
+
+use super::piece::Shape;
+
+/// A scan through bytes that start with a record. It goes on where it stopped, as more bytes come.
+#[derive(Default)]
+pub struct Framer {
+    at: usize,
+    quoted: bool,
+    /// In JSON, how many arrays and objects are open, and whether a bare number or word is.
+    depth: usize,
+    bare: bool,
+    /// In CSV, where a quote would be the second of a doubled pair.
+    after_quote: Option<usize>,
+}
+
+impl Framer {
+    /// The end of the next record, if all of it has come.
+    pub fn next_end(&mut self, shape: &Shape, bytes: &[u8]) -> Option<usize> {
+        match shape {
+            Shape::Csv(dialect) => self.next_row_end(dialect.separator, bytes),
+            Shape::Values { .. } => self.next_value_end(bytes),
+            Shape::Lines => self.past(bytes, |rest| memchr(b'\n', rest)),
+            Shape::Words => self.past(bytes, |rest| rest.iter().position(u8::is_ascii_whitespace)),
+            Shape::Message | Shape::Columns => None,
+        }
+    }
+
+    /// The end of the last whole record, if one has ended since the last call.
+    pub fn last_end(&mut self, shape: &Shape, bytes: &[u8]) -> Option<usize> {
+        let rest = &bytes[self.at..];
+        let last = match shape {
+            Shape::Words => rest.iter().rposition(u8::is_ascii_whitespace),
+            Shape::Lines => memrchr(b'\n', rest),
+            Shape::Csv(_) if !self.quoted && memchr(b'"', rest).is_none() => memrchr(b'\n', rest),
+            _ => return std::iter::from_fn(|| self.next_end(shape, bytes)).last(),
+        };
+        let start = std::mem::replace(&mut self.at, bytes.len());
+        last.map(|last| start + last + 1)
+    }
+
+    /// Notes that the bytes up to the end of a record have been taken away.
+    pub fn forget(&mut self, length: usize) {
+        self.at = self.at.saturating_sub(length);
+        self.after_quote = self.after_quote.and_then(|at| at.checked_sub(length));
+    }
+
+    pub fn is_inside_record(&self) -> bool {
+        self.quoted || self.depth > 0
+    }
+
+    /// Moves past the byte that `find` finds, or else to the end.
+    #[inline(always)]
+    fn past(&mut self, bytes: &[u8], find: impl FnOnce(&[u8]) -> Option<usize>) -> Option<usize> {
+        let found = find(bytes.get(self.at..)?).map(|at| self.at + at + 1);
+        self.at = found.unwrap_or(bytes.len());
+        found
+    }
+
+    /// A quote opens a cell only at its start. Elsewhere it is text, as in `5" pipe`.
+    fn next_row_end(&mut self, separator: u8, bytes: &[u8]) -> Option<usize> {
+        loop {
+            if self.quoted {
+                self.after_quote = Some(self.past(bytes, |rest| memchr(b'"', rest))?);
+                self.quoted = false;
+            }
+            let at = self.past(bytes, |rest| memchr2(b'"', b'\n', rest))? - 1;
+            if bytes[at] == b'\n' {
+                return Some(at + 1);
+            }
+            self.quoted =
+                at == 0 || [separator, b'\n'].contains(&bytes[at - 1]) || self.after_quote == Some(at);
+        }
+    }
+
+    fn next_value_end(&mut self, bytes: &[u8]) -> Option<usize> {
+        loop {
+            while self.quoted {
+                let end = self.past(bytes, |rest| memchr2(b'"', b'\\', rest))?;
+                self.quoted = bytes[end - 1] == b'\\';
+                self.at += usize::from(self.quoted);
+                if !self.quoted && self.depth == 0 {
+                    return Some(end);
+                }
+            }
+            let byte = *bytes.get(self.at)?;
+            if self.bare && (byte.is_ascii_whitespace() || b",[]{\"".contains(&byte)) {
+                self.bare = false;
+                return Some(self.at);
+            }
+            self.at += 1;
+            match byte {
+                b'"' => self.quoted = true,
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' if self.depth > 0 => {
+                    self.depth -= 1;
+                    if self.depth == 0 {
+                        return Some(self.at);
+                    }
+                }
+                _ => self.bare = self.depth == 0 && !is_between_values(byte),
+            }
+        }
+    }
+}
+
+pub fn is_between_values(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || byte == b',' || byte == b']'
+}

@@ -1,0 +1,22 @@
+//! Input from files, standard input and services, which is cut into pieces and read in parallel.
+
+mod background;
+mod cut;
+mod cutter;
+mod files;
+pub(crate) mod framing;
+mod lines;
+mod listing;
+mod origin;
+pub(crate) mod piece;
+mod pieces;
+mod reading;
+mod unicode;
+mod words;
+
+pub(crate) use cut::Wanted;
+pub use files::Files;
+pub use lines::{Lines, LinesExt, RawLines};
+pub(crate) use pieces::PiecesExt;
+pub use reading::Reading;
+pub use words::{Words, WordsExt};

@@ -1,0 +1,85 @@
+//! What takes a job's lines at the end of their way.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::draft::Draft;
+use super::encoder::{self, Encoder};
+use super::file::FileSink;
+use super::table::Table;
+use super::target::Place;
+use super::{StandardOutput, is_closed_output};
+use crate::claims::{Access, STANDARD_OUTPUT, claim};
+use crate::prelude::*;
+
+pub trait Sink {
+    /// Takes whole lines, or for a service of messages, one message.
+    fn write(&mut self, bytes: &[u8], meta: &Meta) -> Result<(), Error>;
+
+    /// Sends on what it holds back.
+    fn flush(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Whether it waits to hear from a service, and so needs `flush` to be called again.
+    fn is_busy(&self) -> bool {
+        false
+    }
+
+    /// Makes sure that all has arrived, and gives the file that is still to be committed, if any.
+    fn prepare(&mut self) -> Result<Option<Draft>, Error>;
+}
+
+pub fn open(place: Place, part: &Part) -> Result<Box<dyn Sink>, Error> {
+    let stream = |name: &str, encoder, out: Box<dyn Write + Send>| -> Box<dyn Sink> {
+        Box::new(Stream { name: name.to_owned(), encoder, out: BufWriter::new(out) })
+    };
+    Ok(match place {
+        Place::Nowhere => stream("nowhere", encoder::plain(), Box::new(io::sink())),
+        Place::Terminal => stream(STANDARD_OUTPUT, Box::new(Table::default()), Box::new(StandardOutput)),
+        Place::Standard(format) => {
+            claim(part, Path::new("/dev/stdout"), STANDARD_OUTPUT, Access::Write)?;
+            stream(STANDARD_OUTPUT, encoder::for_stream(format)?, Box::new(StandardOutput))
+        }
+        // A pipe or a device cannot be replaced.
+        Place::File(path, format) if path.exists() && !path.is_file() => {
+            let name = path.display().to_string();
+            let file = File::create(&path).map_err(|error| cannot_write(&name, error))?;
+            stream(&name, encoder::for_stream(format)?, Box::new(file))
+        }
+        Place::File(path, format) => Box::new(FileSink::file(path, format, part)?),
+        Place::Folder(path, format) => Box::new(FileSink::folder(path, format, part)?),
+        Place::Service(address) => address.sink()?,
+    })
+}
+
+/// Output that is seen as it is written.
+struct Stream {
+    name: String,
+    encoder: Box<dyn Encoder>,
+    out: BufWriter<Box<dyn Write + Send>>,
+}
+
+impl Sink for Stream {
+    fn write(&mut self, lines: &[u8], _: &Meta) -> Result<(), Error> {
+        // Whole lines go out together, so that two sinks do not split each other's.
+        let written = self.encoder.write(lines, &mut self.out).and_then(|()| Ok(self.out.flush()?));
+        written.map_err(|error| cannot_write(&self.name, error))
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        let flushed = self.encoder.flush(&mut self.out).and_then(|()| Ok(self.out.flush()?));
+        flushed.map_err(|error| cannot_write(&self.name, error))
+    }
+
+    fn prepare(&mut self) -> Result<Option<Draft>, Error> {
+        self.encoder.finish(&mut self.out).map_err(|error| cannot_write(&self.name, error))?;
+        self.flush().map(|()| None)
+    }
+}
+
+pub fn cannot_write(name: impl std::fmt::Display, error: impl Into<Error>) -> Error {
+    let error = error.into();
+    if is_closed_output(&error) { error } else { error.at(format!("cannot write {name}")) }
+}

@@ -1,0 +1,97 @@
+//! Writing values as lines: formatted where they arise, and written by one worker that may block.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_bytes::ByteBuf;
+
+use super::draft::Draft;
+use super::target::Place;
+use super::{Sink, Target, sink};
+use crate::prelude::*;
+
+const CHUNK_SIZE: usize = 64 << 10;
+
+defoperation! {
+    /// Gathers lines into chunks. A chunk holds whole lines, so that those of two workers never mix.
+    pub(super) Format<T: Data, F: Fn(&T, &mut Vec<u8>) -> Outcome + Send + Sync> {
+        in value: T;
+        out chunk: ByteBuf;
+        strategy ImmutableLocal;
+        config { target: Target, format: F }
+        resource: Gathered = Gathered::new(&config().target.place(&part())?);
+
+        fn react(value: T) {
+            let Gathered { lines, one_by_one } = &mut resource();
+            (config().format)(&value, lines)?;
+            if *one_by_one {
+                ByteBuf::from(std::mem::take(lines)) ~> chunk;
+                return;
+            }
+            lines.push(b'\n');
+            if lines.len() >= CHUNK_SIZE {
+                resource().take() ~>> chunk;
+            }
+        }
+
+        fn flush() {
+            resource().take() ~>> chunk;
+        }
+    }
+
+    pub(super) WriteChunks {
+        in chunk: ByteBuf;
+        strategy OwnThread;
+        tied_to_caller;
+        config { target: Target }
+        resource: Box<dyn Sink> = sink::open(config().target.place(&part())?, &part())?;
+
+        fn files() -> Vec<PathBuf> {
+            config().target.path().map(PathBuf::from).into_iter().collect()
+        }
+
+        fn react(chunk: ByteBuf) {
+            resource().write(&chunk, meta_of(chunk))?;
+        }
+
+        fn flush() {
+            resource().flush()?;
+            if resource().is_busy() {
+                part().wake_by(Timestamp::now() + Duration::from_millis(100));
+            }
+        }
+
+        fn prepare() -> Option<Draft> {
+            resource().prepare()?
+        }
+
+        fn commit(draft: Draft) {
+            draft.commit()?;
+        }
+
+        fn abort(draft: Draft) {
+            draft.discard()?;
+        }
+    }
+}
+
+pub(super) struct Gathered {
+    lines: Vec<u8>,
+    /// Whether each value is a message, which keeps its metadata and has no line break.
+    one_by_one: bool,
+}
+
+impl Gathered {
+    fn new(place: &Place) -> Self {
+        Self {
+            lines: Vec::new(),
+            one_by_one: matches!(place, Place::Service(address) if address.takes_messages()),
+        }
+    }
+
+    fn take(&mut self) -> Option<ByteBuf> {
+        let chunk = (!self.lines.is_empty()).then(|| ByteBuf::from(&self.lines[..]));
+        self.lines.clear();
+        chunk
+    }
+}

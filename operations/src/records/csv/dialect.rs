@@ -1,0 +1,194 @@
+//! Finds a file's separator and its header from its first rows.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Splitter};
+use crate::Format;
+use crate::input::Reading;
+use crate::prelude::*;
+use crate::records::Head;
+use crate::records::number::DecimalMarks;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+const MOST_ROWS: usize = 200;
+const MOST_TITLE_ROWS: usize = 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Dialect {
+    pub separator: u8,
+    /// The names of the columns, no two alike.
+    pub header: Vec<String>,
+    /// How many columns there are up to the last that has a name.
+    pub named: usize,
+    pub marks: DecimalMarks,
+    pub ends_rows_with_cr: bool,
+}
+
+struct Line<'a> {
+    cells: Vec<Cell<'a>>,
+    /// How many cells there are up to the last that is not blank, and how many of them are not.
+    reach: usize,
+    filled: usize,
+    is_sound: bool,
+    stands_apart: bool,
+    end: usize,
+}
+
+/// The rows as one separator would split them, from the header on.
+struct Attempt<'a> {
+    separator: u8,
+    titles: usize,
+    rows: Vec<Line<'a>>,
+}
+
+impl Dialect {
+    /// The dialect, and where the rows under the header start; nothing if it takes more to tell.
+    pub fn sniff(head: Head, reading: &Reading) -> Result<Option<(Self, usize)>, Error> {
+        if head.may_grow {
+            return Ok(None);
+        }
+        let ends_rows_with_cr = !head.bytes.contains(&b'\n') && head.bytes.trim_ascii_end().contains(&b'\r');
+        // Bytes that are not text are reported with their row. Here they only must keep their place.
+        let mended = head
+            .bytes
+            .utf8_chunks()
+            .flat_map(|chunk| [chunk.valid(), &"\u{1a}\u{1a}\u{1a}"[..chunk.invalid().len()]]);
+        let mut text = String::from_iter(mended);
+        if ends_rows_with_cr {
+            text = text.replace('\r', "\n");
+        }
+        let text = &text[..if head.is_all { text.len() } else { text.rfind('\n').map_or(0, |end| end + 1) }];
+
+        let hint =
+            text.strip_prefix("sep=").and_then(|rest| rest.lines().next()).filter(|hint| hint.len() == 1);
+        let skipped = reading.header_line.map_or(usize::from(hint.is_some()), |line| line.saturating_sub(1));
+        let start: usize = text.split_inclusive('\n').take(skipped).map(str::len).sum();
+        let stated = reading.separator.or(hint.map(|hint| hint.as_bytes()[0]));
+        if stated.is_some_and(|separator| !separator.is_ascii() || b"\"\r\n".contains(&separator)) {
+            return Err(Error::new("a separator is an ASCII character, and no quote or line break"));
+        }
+        let attempt = |&separator: &u8| {
+            Attempt::new(&text[start..], separator, reading.header_line.is_none(), head.is_all)
+        };
+        let attempts =
+            stated.as_ref().map_or(&SEPARATORS[..], std::slice::from_ref).iter().map(attempt).collect();
+        let Attempt { separator, rows, .. } = choose(attempts, reading.format == Some(Format::Tsv))?;
+        if rows.len() < 2 && !head.is_all {
+            return Ok(None);
+        }
+
+        let (header, end) =
+            rows.first().map_or((&[][..], text.len()), |header| (&header.cells, start + header.end));
+        if rows.first().is_some_and(|header| !header.is_sound) {
+            return Err(Error::new("the quotes in its header do not match"));
+        }
+        if let Err(error) = std::str::from_utf8(&head.bytes[..end]) {
+            return Err(Error::new(format!(
+                "byte 0x{:02X} in its header is not UTF-8 text",
+                head.bytes[error.valid_up_to()]
+            ))
+            .with_help("name the file's encoding with --encoding, such as windows-1252"));
+        }
+        let cells = rows.iter().skip(1).flat_map(|row| &row.cells).map(Cell::raw);
+        let marks = reading
+            .decimal_comma
+            .map_or_else(|| DecimalMarks::judge(cells, separator == b';'), DecimalMarks::stated);
+        let named = rows.first().map_or(0, |header| header.reach);
+        Ok(Some((Self { separator, header: distinct_names(header), named, marks, ends_rows_with_cr }, end)))
+    }
+}
+
+impl<'a> Attempt<'a> {
+    fn new(text: &'a str, separator: u8, may_have_title: bool, is_all: bool) -> Self {
+        let (mut splitter, mut cells, mut rows) =
+            (Splitter::new(text, separator), Vec::new(), Vec::<Line>::new());
+        while let Some((span, split)) = splitter.next_row(&mut cells).filter(|_| rows.len() < MOST_ROWS) {
+            let reach = cells.iter().rposition(|cell| !cell.is_blank()).map_or(0, |last| last + 1);
+            let filled = cells.iter().filter(|cell| !cell.is_blank()).count();
+            if filled == 0 && split.is_ok() {
+                rows.last_mut().into_iter().for_each(|above| above.stands_apart = true);
+            } else if is_all || span.end < text.len() {
+                let (cells, end) = (cells.clone(), (span.end + 1).min(text.len()));
+                rows.push(Line { cells, reach, filled, is_sound: split.is_ok(), stands_apart: false, end });
+            }
+        }
+        let is_header = |&at: &usize| {
+            heads_a_table(&rows[at..]) && rows[..at].iter().all(|above| is_title(above, &rows[at]))
+        };
+        let titles =
+            (1..rows.len().min(MOST_TITLE_ROWS)).find(is_header).filter(|_| may_have_title).unwrap_or(0);
+        rows.drain(..titles);
+        Self { separator, titles, rows }
+    }
+
+    fn width(&self) -> usize {
+        self.rows.first().map_or(0, |header| header.cells.len())
+    }
+
+    /// How well it fits: whether it finds columns at all, and the share of rows that are as wide.
+    fn fit(&self) -> (bool, usize) {
+        let fitting = self.rows.iter().filter(|row| row.is_sound && row.cells.len() == self.width());
+        (self.width() > 1, 100 * fitting.count() / (self.titles + self.rows.len()).max(1))
+    }
+}
+
+/// A title has one cell or stands apart, and reaches less far than the header under it.
+fn is_title(row: &Line, header: &Line) -> bool {
+    (row.filled == 1 || row.stands_apart) && row.reach < header.reach
+}
+
+/// Passing over rows that are data would lose them, so what is under a title must clearly be a table.
+fn heads_a_table(rows: &[Line]) -> bool {
+    let [header, under @ ..] = rows else { return false };
+    // Figures under a lone name are one column with decimal commas.
+    let has_names =
+        header.cells.iter().any(|cell| !cell.is_blank() && cell.raw().trim().parse::<f64>().is_err());
+    let fitting =
+        under.iter().filter(|row| row.is_sound && row.cells.len() > 1 && row.reach <= header.cells.len());
+    header.is_sound && header.filled > 1 && has_names && fitting.count() * 4 >= under.len().max(1) * 3
+}
+
+fn choose(mut attempts: Vec<Attempt>, prefers_tabs: bool) -> Result<Attempt, Error> {
+    if prefers_tabs {
+        attempts.retain(|attempt| attempt.separator == b'\t' || attempt.fit() == (true, 100));
+    }
+    let rank = |attempt: &Attempt| {
+        // Text holds commas and semicolons far more often than tabs.
+        (
+            attempt.separator == b'\t'
+                && attempt.width() > 1
+                && (prefers_tabs || attempt.titles == 0 && attempt.fit().1 == 100),
+            attempt.fit(),
+            attempt.width(),
+        )
+    };
+    attempts.sort_by_key(|attempt| std::cmp::Reverse(rank(attempt)));
+    match &attempts[..] {
+        [best, next, ..] if best.width() > 1 && rank(best) == rank(next) => {
+            let [one, other] = [best, next].map(|attempt| char::from(attempt.separator));
+            Err(Error::new(format!("its cells could be separated by {one:?} or by {other:?}"))
+                .with_help("say which with --separator"))
+        }
+        _ => Ok(attempts.swap_remove(0)),
+    }
+}
+
+/// A column with no name gets its number, and a repeated name gets `_2` and so on.
+fn distinct_names(header: &[Cell]) -> Vec<String> {
+    let given = Vec::from_iter(header.iter().map(|cell| cell.text().trim().to_owned()));
+    let (reserved, mut taken) = (HashSet::<&String>::from_iter(&given), HashSet::new());
+    let name = |(name, column): (&String, usize)| {
+        if !name.is_empty() && taken.insert(name.clone()) {
+            return name.clone();
+        }
+        let (base, first) = if name.is_empty() { ("column", column) } else { (&**name, 2) };
+        let numbers = (first..first + 100).chain(column + header.len()..);
+        let mut numbered = numbers.map(|number| format!("{base}_{number}"));
+        numbered
+            .find(|name| !reserved.contains(name) && taken.insert(name.clone()))
+            .expect("numbers do not run out")
+    };
+    given.iter().zip(1..).map(name).collect()
+}

@@ -1,0 +1,13 @@
+//! CSV and TSV.
+//!
+//! It has a splitter of its own, because a bad row must be told by its place and its text, and an
+//! open quote must be an error, where lenient readers take the rest of the file for one cell.
+
+mod deserializer;
+mod dialect;
+mod splitter;
+mod table;
+
+pub use dialect::Dialect;
+pub use splitter::{Cell, Splitter};
+pub use table::Table;

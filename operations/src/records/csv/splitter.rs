@@ -1,0 +1,132 @@
+//! Splits text into rows and cells, finding separators, quotes and line breaks 64 bytes at a time.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use wide::u8x16;
+
+use crate::prelude::*;
+
+#[derive(Clone, Copy, Default)]
+pub struct Cell<'a> {
+    /// Without the quotes around it.
+    raw: &'a str,
+    has_doubled_quotes: bool,
+}
+
+impl<'a> Cell<'a> {
+    #[inline(always)]
+    pub fn text(&self) -> Cow<'a, str> {
+        if self.has_doubled_quotes { self.raw.replace("\"\"", "\"").into() } else { self.raw.into() }
+    }
+
+    #[inline(always)]
+    pub fn is_blank(&self) -> bool {
+        self.raw.bytes().all(|byte| byte.is_ascii_whitespace())
+    }
+
+    pub fn raw(&self) -> &'a str {
+        self.raw
+    }
+}
+
+pub struct Splitter<'a> {
+    text: &'a str,
+    separator: u8,
+    /// Where the next row starts.
+    start: usize,
+    /// The end of the block that was searched last, and its marks that have not been taken.
+    searched: usize,
+    marks: u64,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(text: &'a str, separator: u8) -> Self {
+        Self { text, separator, start: 0, searched: 0, marks: 0 }
+    }
+
+    /// Puts the next row's cells in `cells`, and gives its place and whether its quotes were right.
+    #[inline(always)]
+    pub fn next_row(&mut self, cells: &mut Vec<Cell<'a>>) -> Option<(Range<usize>, Result<(), Error>)> {
+        let (text, row_start) = (self.text, self.start);
+        if row_start >= text.len() {
+            return None;
+        }
+        cells.clear();
+        let (mut start, mut result) = (row_start, Ok(()));
+        loop {
+            let (mut end, mut mark) = self.next_mark();
+            let mut quoted = None;
+            if mark == b'"' && end == start {
+                let Some(cell) = self.quoted_cell(start + 1) else {
+                    self.start = text.len();
+                    return Some((row_start..text.len(), Err(Error::new("a quote is never closed"))));
+                };
+                (start, quoted) = (start + cell.raw.len() + 2, Some(cell));
+            }
+            while mark == b'"' {
+                (end, mark) = self.next_mark();
+            }
+            let mut raw = &text[start..end];
+            if mark == b'\n' {
+                raw = raw.trim_end_matches('\r');
+            }
+            if quoted.is_some() && !raw.is_empty() && !raw.trim_ascii().is_empty() {
+                result = Err(Error::new("a cell goes on after its closing quote"));
+            }
+            cells.push(quoted.unwrap_or(Cell { raw, has_doubled_quotes: false }));
+            start = end + 1;
+            if mark == b'\n' {
+                self.start = start;
+                return Some((row_start..end, result));
+            }
+        }
+    }
+
+    /// The cell whose text starts here, up to its closing quote.
+    #[inline(always)]
+    fn quoted_cell(&mut self, start: usize) -> Option<Cell<'a>> {
+        let mut has_doubled_quotes = false;
+        loop {
+            let (at, mark) = self.next_mark();
+            if at == self.text.len() {
+                return None;
+            }
+            if mark == b'"' {
+                if self.text.as_bytes().get(at + 1) != Some(&b'"') {
+                    return Some(Cell { raw: &self.text[start..at], has_doubled_quotes });
+                }
+                has_doubled_quotes = true;
+                self.next_mark();
+            }
+        }
+    }
+
+    /// The next separator, quote or line break, and its place. The end counts as a line break.
+    #[inline(always)]
+    fn next_mark(&mut self) -> (usize, u8) {
+        let bytes = self.text.as_bytes();
+        while self.marks == 0 {
+            let Some(rest @ [_, ..]) = bytes.get(self.searched..) else { return (bytes.len(), b'\n') };
+            self.marks = marks_in(rest, self.separator);
+            self.searched += 64;
+        }
+        let at = self.searched - 64 + self.marks.trailing_zeros() as usize;
+        self.marks &= self.marks - 1;
+        (at, bytes[at])
+    }
+}
+
+/// A bit for each of the first 64 bytes that is a mark.
+#[inline]
+fn marks_in(bytes: &[u8], separator: u8) -> u64 {
+    let block = bytes
+        .first_chunk::<64>()
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0x80)));
+    let marks = |part: &[u8; 16]| {
+        let is = |byte| u8x16::from_array(*part).simd_eq(u8x16::splat(byte));
+        u64::from((is(separator) | is(b'"') | is(b'\n')).to_bitmask())
+    };
+    block.as_chunks().0.iter().rev().fold(0, |all, part| all << 16 | marks(part))
+}

@@ -1,0 +1,23 @@
+//! Stands for `parquet.rs` in a build without it.
+
+use std::fs::File;
+
+use crate::format::feature_is_off;
+use crate::input::piece::Piece;
+use crate::prelude::*;
+
+pub enum ParquetCutter {}
+
+impl ParquetCutter {
+    pub fn open(_: File, _: Text, _: &Part) -> Result<Self, Error> {
+        Err(feature_is_off("parquet"))
+    }
+
+    pub fn cut(&mut self) -> Result<Option<(Piece, u64)>, Error> {
+        match *self {}
+    }
+}
+
+pub fn to_json_lines(_: &[u8]) -> Result<Vec<u8>, Error> {
+    Err(feature_is_off("parquet"))
+}

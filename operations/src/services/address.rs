@@ -1,0 +1,149 @@
+//! A service's URL.
+
+use std::fmt;
+use std::path::Path;
+
+use pondskater_runtime::graph::Output;
+
+use crate::input::Reading;
+use crate::input::piece::Piece;
+use crate::output::Sink;
+use crate::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Service {
+    Kafka,
+    Redis,
+    Tcp,
+}
+
+/// `service://[user:password@]hosts/name?setting=value&..`. It is shown without its secrets.
+#[derive(Clone)]
+#[cfg_attr(not(all(feature = "kafka", feature = "redis")), allow(dead_code))]
+pub struct Address {
+    service: Service,
+    scheme: String,
+    pub(super) login: Option<String>,
+    pub hosts: String,
+    name: String,
+    query: String,
+}
+
+impl Address {
+    pub fn of(path: &Path) -> Option<Self> {
+        let (scheme, rest) = path.to_str()?.split_once("://")?;
+        let service = match &*scheme.to_ascii_lowercase() {
+            "kafka" => Service::Kafka,
+            "redis" => Service::Redis,
+            "tcp" => Service::Tcp,
+            _ => return None,
+        };
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (login, rest) =
+            rest.rsplit_once('@').map_or((None, rest), |(login, rest)| (Some(login.to_owned()), rest));
+        let (hosts, name) = rest.split_once('/').unwrap_or((rest, ""));
+        Some(Self {
+            service,
+            scheme: scheme.into(),
+            login,
+            hosts: hosts.into(),
+            name: name.into(),
+            query: query.into(),
+        })
+    }
+
+    /// Whether it holds messages, not a stream of bytes.
+    pub fn takes_messages(&self) -> bool {
+        self.service != Service::Tcp
+    }
+
+    /// Adds a source of its messages.
+    #[allow(unused_variables)]
+    pub fn source(self, workflow: &Workflow, reading: Reading) -> Output<Piece> {
+        match self.service {
+            #[cfg(feature = "kafka")]
+            Service::Kafka => workflow.node(super::kafka::Kafka::new(self, reading)).as_output(),
+            #[cfg(feature = "redis")]
+            Service::Redis => workflow.node(super::redis::Redis::new(self, reading)).as_output(),
+            _ => workflow.node(Unavailable::new(self)).as_output(),
+        }
+    }
+
+    pub fn sink(self) -> Result<Box<dyn Sink>, Error> {
+        #[allow(unreachable_patterns)]
+        Ok(match self.service {
+            Service::Tcp => Box::new(super::tcp::Writer::connect(self)?),
+            #[cfg(feature = "kafka")]
+            Service::Kafka => Box::new(super::kafka::Writer::connect(self)?),
+            #[cfg(feature = "redis")]
+            Service::Redis => Box::new(super::redis::Writer::connect(self)?),
+            _ => return Err(self.unavailable()),
+        })
+    }
+
+    fn unavailable(&self) -> Error {
+        crate::format::feature_is_off(&self.scheme.to_ascii_lowercase())
+    }
+
+    pub(super) fn fault(&self, what: &str, why: impl fmt::Display) -> Error {
+        Error::new(format!("cannot {what} {self}: {why}"))
+    }
+}
+
+#[cfg(any(feature = "kafka", feature = "redis"))]
+impl Address {
+    /// The topic or the stream.
+    pub(super) fn name(&self) -> Result<String, Error> {
+        if self.hosts.is_empty() || self.name.is_empty() {
+            return Err(Error::new(format!("{self} lacks a part"))
+                .with_help(format!("write {}://HOST:PORT/NAME", self.scheme)));
+        }
+        Ok(decoded(&self.name))
+    }
+
+    pub(super) fn settings(&self) -> impl Iterator<Item = (String, String)> {
+        let settings =
+            self.query.split_terminator('&').map(|setting| setting.split_once('=').unwrap_or((setting, "")));
+        settings.map(|(name, value)| (decoded(name), decoded(value)))
+    }
+
+    /// Whether reading starts with what comes from now on.
+    pub(super) fn starts_at_end(&self) -> Result<bool, Error> {
+        match self.settings().find(|(name, _)| name == "from").as_ref().map(|(_, value)| &**value) {
+            None | Some("start") => Ok(false),
+            Some("end") => Ok(true),
+            Some(other) => Err(self.fault("read", format!("`from` is `start` or `end`, not `{other}`"))),
+        }
+    }
+}
+
+#[cfg(any(feature = "kafka", feature = "redis"))]
+fn decoded(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}://{}{}{}",
+            self.scheme,
+            self.hosts,
+            if self.name.is_empty() { "" } else { "/" },
+            self.name
+        )
+    }
+}
+
+defoperation! {
+    /// Stands for a source that this build leaves out.
+    Unavailable {
+        out piece: Piece;
+        strategy StreamSource;
+        config { address: Address }
+
+        fn stream() -> impl Iterator<Item = Piece> {
+            Err::<std::iter::Empty<_>, _>(config().address.unavailable())?
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Kafka, Redis and TCP, which `read`, `lines` and `write` reach by a URL.
+
+mod address;
+#[cfg(feature = "kafka")]
+mod kafka;
+mod outage;
+#[cfg(feature = "redis")]
+mod redis;
+pub mod tcp;
+
+pub use address::Address;

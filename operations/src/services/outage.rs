@@ -1,0 +1,29 @@
+//! How long a service may be away.
+
+use std::time::{Duration, Instant};
+
+/// How long a service has to answer a request.
+pub const ANSWER: Duration = Duration::from_secs(5);
+
+/// How long one that was there may be gone before the job fails.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub const RETRY: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub struct Outage(Option<Instant>);
+
+impl Outage {
+    /// Notes a failure, and gives it back once failures have gone on for too long.
+    pub fn bear<E: std::fmt::Display>(&mut self, why: E) -> Result<(), E> {
+        let since = self.0.get_or_insert_with(|| {
+            tracing::warn!("{why}; trying again for {} seconds", PATIENCE.as_secs());
+            Instant::now()
+        });
+        if since.elapsed() < PATIENCE { Ok(()) } else { Err(why) }
+    }
+
+    pub fn end(&mut self) {
+        self.0 = None;
+    }
+}

@@ -1,0 +1,152 @@
+//! Where the lanes into a worker meet: which may go next, and what their marks add up to.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::mark::Mark;
+use crate::operation::PartitionEvent;
+use crate::time::Timestamp;
+
+/// How long a lane that is ahead in event time waits for others that send nothing. They may be
+/// waiting for its own sender, so it then gets twice the lead.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// What the plan says of a lane.
+#[derive(Clone, Default)]
+pub struct LanePlan {
+    /// The lanes with which it takes turns, itself among them.
+    pub turns: Option<Range<usize>>,
+    /// Whether it is read to its end before the lanes that are not.
+    pub first: bool,
+}
+
+struct Lane {
+    plan: LanePlan,
+    has_turn: bool,
+    watermark: Timestamp,
+    /// Its watermarks that are ahead of the junction's, and the bytes taken after each.
+    ahead: VecDeque<(Timestamp, usize)>,
+    lead: usize,
+}
+
+pub struct Junction {
+    lanes: Vec<Lane>,
+    watermark: Timestamp,
+    open: usize,
+    open_first: usize,
+    /// The streams whose sources have not yet listed their partitions.
+    unlisted: usize,
+    /// The bytes that a lane may bring from beyond the watermark, which pile up as state.
+    allowed_lead: usize,
+    stalled_since: Option<Timestamp>,
+}
+
+impl Junction {
+    pub fn new(plans: &[LanePlan], allowed_lead: usize) -> Self {
+        let lane = |(at, plan): (usize, &LanePlan)| Lane {
+            has_turn: plan.turns.as_ref().is_none_or(|turns| turns.start == at),
+            plan: plan.clone(),
+            watermark: Timestamp::MIN,
+            ahead: VecDeque::new(),
+            lead: 0,
+        };
+        let lanes: Vec<_> = plans.iter().enumerate().map(lane).collect();
+        Self {
+            watermark: Timestamp::MIN,
+            open: lanes.len(),
+            open_first: plans.iter().filter(|plan| plan.first).count(),
+            unlisted: lanes.iter().filter(|lane| lane.has_turn).count(),
+            allowed_lead,
+            stalled_since: None,
+            lanes,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.open == 0
+    }
+
+    /// Whether a lane's next message, which is `mark` or else tokens, may be taken now.
+    pub fn admits(&self, lane: usize, mark: Option<Mark>) -> bool {
+        let lane = &self.lanes[lane];
+        match mark {
+            // It speaks for its own lane only, so it need not wait for a turn.
+            Some(Mark::Watermark(_)) => true,
+            Some(_) => lane.has_turn,
+            None => {
+                lane.has_turn && (lane.plan.first || self.open_first == 0) && !self.is_too_far_ahead(lane)
+            }
+        }
+    }
+
+    fn is_too_far_ahead(&self, lane: &Lane) -> bool {
+        lane.lead > self.allowed_lead && lane.plan.turns.is_none() && !lane.plan.first
+    }
+
+    /// Notes that none of these waiting lanes was admitted, and tells when to look again.
+    pub fn stall(&mut self, mut waiting: impl Iterator<Item = usize>) -> Option<Timestamp> {
+        waiting.find(|&lane| self.is_too_far_ahead(&self.lanes[lane]))?;
+        let now = Timestamp::now();
+        let until = *self.stalled_since.get_or_insert(now) + PATIENCE;
+        if now >= until {
+            (self.allowed_lead, self.stalled_since) = (self.allowed_lead.saturating_mul(2), None);
+        }
+        Some(until)
+    }
+
+    pub fn took_tokens(&mut self, lane: usize, bytes: usize) {
+        let lane = &mut self.lanes[lane];
+        match lane.ahead.back_mut() {
+            Some((_, taken)) => (*taken, lane.lead) = (*taken + bytes, lane.lead + bytes),
+            None => self.stalled_since = None,
+        }
+    }
+
+    /// Takes a lane's mark, and gives the one that the worker must hear, if any.
+    pub fn took_mark(&mut self, lane: usize, mark: Mark) -> Option<Mark> {
+        match mark {
+            Mark::Turn => (!self.pass_turn(lane)).then_some(mark),
+            Mark::Partition(PartitionEvent::Listed) => {
+                self.unlisted -= 1;
+                (self.unlisted == 0).then_some(mark)
+            }
+            Mark::Partition(_) => Some(mark),
+            Mark::Watermark(time) => self.advance(lane, time),
+            Mark::End => {
+                self.open -= 1;
+                self.open_first -= usize::from(self.lanes[lane].plan.first);
+                self.pass_turn(lane);
+                self.advance(lane, Timestamp::MAX).filter(|_| !self.has_ended())
+            }
+        }
+    }
+
+    /// Gives the turn to the next lane, and tells whether this one takes turns.
+    fn pass_turn(&mut self, lane: usize) -> bool {
+        let Some(turns) = self.lanes[lane].plan.turns.clone() else { return false };
+        self.lanes[lane].has_turn = false;
+        self.lanes[if lane + 1 < turns.end { lane + 1 } else { turns.start }].has_turn = true;
+        true
+    }
+
+    fn advance(&mut self, lane: usize, time: Timestamp) -> Option<Mark> {
+        let Lane { watermark, ahead, .. } = &mut self.lanes[lane];
+        let was_slowest = std::mem::replace(watermark, time) == self.watermark;
+        ahead.pop_back_if(|(_, taken)| *taken == 0);
+        ahead.push_back((time, 0));
+        if !was_slowest {
+            return None;
+        }
+        self.stalled_since = None;
+        let least =
+            self.lanes.iter().map(|lane| lane.watermark).min().filter(|&least| least > self.watermark)?;
+        for lane in &mut self.lanes {
+            while let Some((_, taken)) = lane.ahead.pop_front_if(|(time, _)| *time <= least) {
+                lane.lead -= taken;
+            }
+        }
+        self.watermark = least;
+        Some(Mark::Watermark(least))
+    }
+}

@@ -1,0 +1,101 @@
+//! Links senders to a role's workers, and works out which order their tokens keep.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::layout::Layout;
+use crate::execution::junction::LanePlan;
+use crate::graph::flatten::Convert;
+
+/// One sender's way along a link.
+pub struct Route {
+    /// Its number among all of the job's routes, from 1.
+    pub id: usize,
+    pub node: usize,
+    pub link: usize,
+    pub recipients: Range<usize>,
+    /// Its lane in each recipient's inbox.
+    pub lane: usize,
+    pub carries: Carries,
+    pub convert: Option<Convert>,
+}
+
+/// The marks that a route carries, of those that only some recipients can make sense of.
+#[derive(Clone, Copy, Debug)]
+pub struct Carries {
+    pub turns: bool,
+    pub partitions: bool,
+}
+
+/// A worker's outlet that feeds a link.
+pub struct Sender {
+    pub worker: usize,
+    pub outlet: usize,
+    pub link: usize,
+    /// The same for all workers of one role on one link.
+    pub bundle: usize,
+    pub first: bool,
+    pub convert: Option<Convert>,
+}
+
+/// How a role's workers get their tokens.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intake {
+    /// As a deliver hook of the strategy's sees fit.
+    Delivered,
+    /// All that their senders emit.
+    Whole,
+    /// A share each of one stream, in turns.
+    InTurns,
+}
+
+impl Layout {
+    pub(super) fn connect(
+        &mut self,
+        node: usize,
+        senders: &[Sender],
+        recipients: Range<usize>,
+        intake: Intake,
+    ) {
+        let (mut lanes, mut turns) = (Vec::new(), Vec::new());
+        let mut origins = (intake != Intake::Delivered).then(BTreeSet::new);
+        for bundle in senders.chunk_by(|a, b| a.bundle == b.bundle) {
+            let takes_turns = self.workers[bundle[0].worker].takes_turns;
+            let is_whole = takes_turns && bundle.len() == self.peers(bundle[0].worker).len();
+            let together =
+                (is_whole && intake != Intake::InTurns).then(|| lanes.len()..lanes.len() + bundle.len());
+            lanes.extend(
+                bundle.iter().map(|sender| LanePlan { turns: together.clone(), first: sender.first }),
+            );
+            turns.extend(bundle.iter().map(|_| is_whole || takes_turns && intake == Intake::InTurns));
+
+            let keeps_order = !takes_turns || is_whole || intake == Intake::InTurns;
+            for stream in &bundle[..if takes_turns { 1 } else { bundle.len() }] {
+                let theirs = self.workers[stream.worker].origins.as_ref().filter(|_| keeps_order);
+                // A partition that comes by two ways has no one order.
+                origins = origins
+                    .zip(theirs)
+                    .filter(|(ours, theirs)| ours.is_disjoint(theirs))
+                    .map(|(ours, theirs)| &ours | theirs);
+            }
+        }
+        for (lane, (sender, turns)) in senders.iter().zip(turns).enumerate() {
+            self.routes += 1;
+            let route = Route {
+                id: self.routes,
+                node,
+                link: sender.link,
+                recipients: recipients.clone(),
+                lane,
+                carries: Carries { turns, partitions: origins.is_some() },
+                convert: sender.convert.clone(),
+            };
+            self.workers[sender.worker].outlets[sender.outlet].push(route);
+        }
+        for id in recipients {
+            let worker = &mut self.workers[id];
+            (worker.lanes, worker.takes_turns) = (lanes.clone(), intake == Intake::InTurns);
+            worker.origins = if senders.is_empty() { Some([id].into()) } else { origins.clone() };
+        }
+    }
+}

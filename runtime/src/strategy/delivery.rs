@@ -1,0 +1,124 @@
+//! One sender's end of a link: its deliver hook, and the marks that it sends between batches.
+
+use super::Recipients;
+use super::recipients::Way;
+use crate::execution::batch::Batch;
+use crate::execution::fiber::Clock;
+use crate::execution::hot_loop;
+use crate::execution::inlet::{Inlet, Signal};
+use crate::execution::mark::Mark;
+use crate::execution::pace::Linger;
+use crate::execution::task::Label;
+use crate::job::Shared;
+use crate::plan::Carries;
+use crate::time::Timestamp;
+use crate::token::Data;
+
+/// What the plan says of a sender's end of a link.
+pub(crate) struct Dispatch<'a> {
+    pub label: Label,
+    pub job: &'a Shared,
+    pub carries: Carries,
+    /// Whether the sender may block at any moment, and so must keep nothing.
+    pub eager: bool,
+    /// The recipient on the sender's own thread.
+    pub neighbour: Option<usize>,
+}
+
+pub(crate) struct Delivery<T, D> {
+    label: Label,
+    deliver: D,
+    recipients: Recipients<T>,
+    carries: Carries,
+    eager: bool,
+    simulated: bool,
+    linger: Linger,
+    /// A watermark needs every open batch to go first, so it waits until they go anyway.
+    watermark: Option<Timestamp>,
+}
+
+impl<T: Data, D> Delivery<T, D> {
+    pub fn new(
+        deliver: D,
+        ways: Vec<Way<T>>,
+        Dispatch { label, job, carries, eager, neighbour }: Dispatch,
+    ) -> Self {
+        let (recipients, simulated) = (Recipients::new(ways, job, neighbour), job.clock == Clock::Simulated);
+        Self {
+            label,
+            deliver,
+            recipients,
+            carries,
+            eager,
+            simulated,
+            linger: Linger::default(),
+            watermark: None,
+        }
+    }
+
+    fn send_all(&mut self) {
+        self.recipients.send_batches();
+        if let Some(time) = self.watermark.take() {
+            self.recipients.mark_all(Mark::Watermark(time));
+        }
+    }
+}
+
+impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
+    fn accept(&mut self, batch: &mut Batch<T>) {
+        self.label.clone().during(|| {
+            let Self { deliver, recipients, .. } = self;
+            recipients.begin(batch, self.carries.partitions);
+            batch.drain_runs(|meta, count, values| {
+                recipients.meta = meta.clone();
+                if recipients.uses_time {
+                    let mut times = values.times().iter();
+                    return values.take(
+                        count,
+                        #[inline(always)]
+                        |value| {
+                            recipients.time = times.next().copied().unwrap_or(Timestamp::NONE);
+                            deliver(value, recipients);
+                        },
+                    );
+                }
+                hot_loop::run::<T, _, _, _, _>(
+                    deliver,
+                    recipients,
+                    values,
+                    #[inline(always)]
+                    move |deliver, recipients, values| {
+                        values.take(
+                            count,
+                            #[inline(always)]
+                            |value| deliver(value, recipients),
+                        );
+                    },
+                );
+            });
+            if self.eager || self.linger.is_over() {
+                self.send_all();
+            }
+        });
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        self.label.clone().during(|| match signal {
+            Signal::Start | Signal::Flush => self.send_all(),
+            Signal::Mark(Mark::Watermark(time)) => {
+                self.watermark = Some(time);
+                if self.eager || self.simulated || self.linger.is_over() {
+                    self.send_all();
+                }
+            }
+            Signal::Mark(Mark::Turn) if !self.carries.turns => {}
+            Signal::Mark(Mark::Partition(_)) if !self.carries.partitions => {}
+            // It belongs to the stream, of which only one recipient is getting anything now.
+            Signal::Mark(mark @ Mark::Partition(_)) => self.recipients.mark_in_turn(mark),
+            Signal::Mark(mark @ (Mark::Turn | Mark::End)) => {
+                self.send_all();
+                self.recipients.mark_all(mark);
+            }
+        });
+    }
+}
