@@ -1,21 +1,22 @@
-"""Measures every figure in docs/performance.md, with the words of any UTF-8 text file."""
+"""Measures every figure in docs/performance.md, with the words of any UTF-8 text file.
+
+It needs duckdb and matplotlib.
+"""
 
 import argparse
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-PEERS = ROOT / "benchmarks/target/release"
-PONDSKATER = ROOT / "target/release/pondskater"
-YARDSTICK = ROOT / "target/release/examples/yardstick"
+import records
+import skew
+from measure import PEERS, PONDSKATER, ROOT, YARDSTICK, Command, Run, checked, high_water_megabytes, medians, peak_megabytes, run, timed
+
 JOBS = {
     "count by 1,000 keys": "keyed-count 100000000 1000",
     "count by 1,000,000 keys": "keyed-count 50000000 1000000",
@@ -23,37 +24,9 @@ JOBS = {
     "the same with `String`": "wordcount TEXT",
     "word totals": "word-totals TEXT",
     "four maps and a filter": "chain 200000000",
+    "sliding sums": "sliding-sum 40000000 10000",
+    "a join": "join 5000000",
 }
-
-Command = Sequence[str | Path]
-
-
-class Run(NamedTuple):
-    seconds: float
-    output: str
-
-
-def run(command: Command) -> Run:
-    start = time.monotonic()
-    output = subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
-    return Run(time.monotonic() - start, output.decode())
-
-
-def medians(contenders: Sequence[Callable[[], float]], runs: int) -> list[float]:
-    """Each one's median seconds. They take turns, so that noise hits them alike."""
-    rounds = [[contender() for contender in contenders] for _ in range(runs)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def checked(command: Command, answer: str) -> Callable[[], float]:
-    def seconds() -> float:
-        result = run(command)
-        if result.output != answer:
-            sys.exit(f"{command} gave {result.output}; the right answer is {answer}")
-        return result.seconds
-
-    return seconds
-
 
 def race(text: Path, runs: int) -> None:
     print("| job | plain loop | timely | Renoir | Pondskater | ratio |\n|---|--:|--:|--:|--:|--:|")
@@ -101,12 +74,6 @@ def cluster_race(text: Path, runs: int) -> None:
         print(f"| {name} | {cells} | {min(times[:2]) / times[2]:.1f}× | {tls:.2f} s |", flush=True)
 
 
-def high_water_megabytes(pid: int) -> float:
-    """The most resident memory so far. `ru_maxrss` would count this script's too."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) * 1024 / 1e6 if found else 0
-
-
 def connections(pid: int) -> int:
     own = {path.readlink().name for path in Path(f"/proc/{pid}/fd").iterdir()}
     sockets = (line.split() for line in Path(f"/proc/{pid}/net/tcp").read_text().splitlines())
@@ -132,15 +99,6 @@ def growth(text: Path, seconds: float = 5) -> None:
             print(f"| {count} | {connections(hosts[0])} | {sizes[0]:.0f} MB{later} | {master:.0f} MB |", flush=True)
 
 
-def peak_megabytes(command: Command) -> float:
-    peak = 0.0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as job:
-        while job.poll() is None:
-            peak = max(peak, high_water_megabytes(job.pid))
-            time.sleep(0.002)
-    return peak
-
-
 def idle_percent(command: Command, seconds: float = 5) -> float:
     def cpu_seconds(pid: int) -> float:
         return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
@@ -164,10 +122,6 @@ def command_line(text: Path, tenfold: Path, runs: int) -> None:
     print(f"latency: {run([PEERS / 'latency']).output}", end="")
 
 
-def timed(command: Command) -> Callable[[], float]:
-    return lambda: run(command).seconds
-
-
 def repeated(source: Path, size: int, folder: Path) -> Path:
     """A file of about `size` bytes, made of copies of `source`."""
     text, path = source.read_bytes().removeprefix(b"\xef\xbb\xbf"), folder / f"{size}.txt"
@@ -181,7 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", choices=["race", "command-line", "cluster", "growth"])
+    parser.add_argument("--only", choices=["race", "command-line", "cluster", "growth", "records", "nexmark", "skew"])
     options = parser.parse_args()
     build = ["cargo", "build", "--quiet", "--release"]
     subprocess.run([*build, "--bins", "--example", "yardstick"], cwd=ROOT, check=True)
@@ -196,6 +150,12 @@ def main() -> None:
             growth(text)
         if options.only in (None, "command-line"):
             command_line(text, repeated(options.text, 2_000_000_000, Path(folder)), options.runs)
+        if options.only in (None, "records"):
+            records.files(Path(folder), options.runs)
+        if options.only in (None, "nexmark"):
+            records.nexmark()
+        if options.only in (None, "skew"):
+            skew.report(options.runs)
 
 
 if __name__ == "__main__":

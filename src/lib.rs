@@ -49,12 +49,15 @@ pub mod prelude {
     pub use crate::graph::{Node, Upstream, Workflow};
     pub use crate::operation::{Part, Partitions, Ports as _};
     pub use crate::operations::Format;
+    pub use crate::operations::event_time::Delay;
     pub use crate::operations::input::{Files, Reading};
+    pub use crate::operations::joins::{Enrich, Join, JoinWhere};
     pub use crate::operations::operators::*;
     pub use crate::operations::output::{Target, Writing};
     pub use crate::operations::records::{Record, Rejected};
     pub use crate::operations::sinks::Collector;
     pub use crate::operations::transforms::Lookups;
+    pub use crate::operations::windows::{Aggregate, Windowed, Windows, aggregates};
     pub use crate::strategies::*;
     pub use crate::strategy::Flow;
     pub use crate::time::Timestamp;
@@ -73,6 +76,10 @@ pub mod manual {
     pub mod strategies {}
     #[doc = include_str!("../docs/workflows.md")]
     pub mod workflows {}
+    #[doc = include_str!("../docs/connectors.md")]
+    pub mod connectors {}
+    #[doc = include_str!("../docs/time.md")]
+    pub mod time {}
     #[doc = include_str!("../docs/testing.md")]
     pub mod testing {}
     #[doc = include_str!("../docs/command-line.md")]

@@ -10,7 +10,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[path = "../../examples/yardstick/inputs.rs"]
 mod inputs;
 
-pub use inputs::{key, mix};
+pub use inputs::{SLIDE_MS, WINDOW_MS, join_row, key, mix, reading};
 
 /// The numbers below `records` that worker `index` of `parts` generates.
 pub fn share(records: u64, index: usize, parts: usize) -> impl Iterator<Item = u64> + Send {

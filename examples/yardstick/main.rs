@@ -5,7 +5,9 @@
 
 mod inputs;
 
-use inputs::{key, mix};
+use std::time::Duration;
+
+use inputs::{SLIDE_MS, WINDOW_MS, join_row, key, mix, reading};
 use pondskater::cluster::{Cluster, Credentials};
 use pondskater::prelude::*;
 use pondskater::{App, Error, Result, clap};
@@ -108,8 +110,32 @@ fn workflow(arguments: &[String], tallies: &Collector<(u64, u64)>) -> Result<Wor
                     ~> collect(tallies);
             }
         }
+        ["sliding-sum", records, keys] => {
+            let (records, keys) = (number(records)?, number(keys)?);
+            let [size, step] = [WINDOW_MS, SLIDE_MS].map(|millis| Duration::from_millis(millis as u64));
+            workflow! {
+                parallel_source(move |part| part.share(0..records).map(move |i| reading(i, keys)))
+                    ~> event_time_within(Duration::ZERO, |reading| Timestamp::from_millis(reading.1), as: timed)
+                    ~> map(|(key, _, value)| (key, value))
+                    ~> window(Windows::sliding(size, step), aggregates::Sum, with: std::env::var("S").map_or(ReductionStrategy::TwoStage, |s| s.parse().unwrap()))
+                    ~> node(Tally::new(|sum: Windowed<u64, u64>| sum.value.wrapping_mul(sum.value)))
+                    ~> collect(tallies);
+                timed.late ~> discard();
+            }
+        }
+        ["join", records] => {
+            let records = number(records)?;
+            let side =
+                move |left| move |part: Part| part.share(0..records).map(move |i| join_row(i, records, left));
+            workflow! {
+                node(Join::inner(), as: pairs);
+                parallel_source(side(true)) ~> pairs.left;
+                parallel_source(side(false)) ~> pairs.right;
+                pairs ~> node(Tally::new(|(_, left, right): (u64, u64, u64)| left.wrapping_mul(right))) ~> collect(tallies);
+            }
+        }
         _ => {
-            let jobs = "keyed-count RECORDS KEYS, chain RECORDS, or wordcount, wordcount-compact or word-totals FILE";
+            let jobs = "keyed-count or sliding-sum RECORDS KEYS, chain or join RECORDS, or wordcount, wordcount-compact or word-totals FILE";
             return Err(Error::new(format!("expected {jobs}")));
         }
     })

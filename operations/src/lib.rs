@@ -7,25 +7,30 @@ extern crate self as pondskater;
 pub use pondskater_runtime::__private;
 
 mod claims;
+pub mod event_time;
 mod format;
 pub mod input;
+pub mod joins;
 pub mod output;
 pub mod records;
 mod services;
 pub mod sinks;
 pub mod sources;
 pub mod transforms;
+pub mod windows;
 
 pub use format::Format;
 
 /// The traits that give workflows and streams their operators.
 pub mod operators {
+    pub use crate::event_time::EventTimeExt;
     pub use crate::input::{LinesExt, WordsExt};
     pub use crate::output::WriteExt;
     pub use crate::records::ReadExt;
     pub use crate::sinks::{CollectExt, ForEachExt};
     pub use crate::sources::{ParallelSourceExt, ReceiveExt, SourceExt, TicksExt};
     pub use crate::transforms::{FilterExt, FlatMapExt, KeyedReduceExt, LookupExt, MapExt, TopNExt};
+    pub use crate::windows::WindowExt;
 }
 
 /// What the files of this crate use of the prelude that users get.

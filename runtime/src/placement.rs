@@ -50,7 +50,7 @@ pub enum Workers {
 pub enum Gather {
     /// Those on one thread.
     Thread,
-    /// Those that take turns at one stream too, so that a worker sees each partition whole.
+    /// Those that take turns at one stream too, and those that share out one source's partitions.
     Partitions,
     /// All of them.
     All,

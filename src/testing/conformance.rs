@@ -36,7 +36,7 @@ impl<Op: React> Conformance<Op> {
         Self { operation: Box::new(operation), inputs: Vec::new(), seeds: 0..100, in_order: false }
     }
 
-    /// The values for an in port, as in `input(|ports| ports.value, 0..100)`.
+    /// The values for an in port, in the order in which the serial run takes the ports, as in `input(|ports| ports.value, 0..100)`.
     pub fn input<T: Data + Sync>(
         self,
         port: impl Fn(Op::Inputs) -> InPort<T, Op::In> + 'static,
@@ -45,7 +45,7 @@ impl<Op: React> Conformance<Op> {
         self.tokens(port, values.into_iter().map(Token::new))
     }
 
-    /// As [`Conformance::input`], with metadata.
+    /// As [`Conformance::input`], with metadata or event times. Watermarks follow the tokens as closely as they can.
     pub fn tokens<T: Data + Sync>(
         mut self,
         port: impl Fn(Op::Inputs) -> InPort<T, Op::In> + 'static,
@@ -150,15 +150,25 @@ defoperation! {
         out value: T;
         strategy StreamSource;
         config { tokens: Vec<Token<T>>, in_order: bool }
+        resource: Timestamp = Timestamp::MIN;
 
-        fn stream(part: Part) -> impl Iterator<Item = Token<T>> {
-            let in_order = config().in_order;
-            let is_mine = move |at: usize| if in_order { part.index == 0 } else { at % part.count == part.index };
-            config().tokens.clone().into_iter().enumerate().filter(move |(at, _)| is_mine(*at)).map(|(_, token)| token)
+        fn stream(part: Part) -> impl Iterator<Item = (Token<T>, Timestamp)> {
+            let is_mine = |at: usize| if config().in_order { part.index == 0 } else { at % part.count == part.index };
+            let (mut mine, mut earliest) = (Vec::new(), Timestamp::MAX);
+            for (_, token) in config().tokens.iter().enumerate().rev().filter(|(at, _)| is_mine(*at)) {
+                mine.push((token.clone(), earliest));
+                earliest = earliest.min(token.time.unwrap_or(Timestamp::MIN));
+            }
+            mine.into_iter().rev()
         }
 
-        fn react(token: Token<T>) {
-            inherit_meta(token.value, token.meta) ~> value;
+        fn react((token, earliest_to_come): (Token<T>, Timestamp)) {
+            whole_token(token) ~> value;
+            resource() = earliest_to_come;
+        }
+
+        fn watermark() -> Timestamp {
+            resource()
         }
     }
 

@@ -1,23 +1,44 @@
 //! The built-in strategies, one a file, written on the runtime's public API alone.
 
 mod broadcast;
+mod broadcast_table;
+mod by_name;
+mod d_choices;
+mod hot_keys;
 mod immutable_local;
 mod in_order;
+mod join_biclique;
+mod join_matrix;
+mod joins;
 mod keyed_state;
+mod loads;
+mod partial_key_grouping;
+mod partials;
 mod partitioned_source;
 mod passive_source;
 mod round_robin;
+mod shuffle;
 mod single_worker;
 mod stream_source;
 mod two_stage;
+mod w_choices;
 
 pub use broadcast::Broadcast;
+pub use broadcast_table::BroadcastTable;
+pub use by_name::{JoinStrategy, ReductionStrategy};
+pub use d_choices::DChoices;
 pub use immutable_local::ImmutableLocal;
 pub use in_order::InOrder;
+pub use join_biclique::{JoinBiclique, KeyedBiclique};
+pub use join_matrix::JoinMatrix;
+pub use joins::{InnerJoin, ProbeAndStore, TableLookup};
 pub use keyed_state::KeyedState;
+pub use partial_key_grouping::PartialKeyGrouping;
 pub use partitioned_source::PartitionedSource;
 pub use passive_source::PassiveSource;
 pub use round_robin::RoundRobin;
+pub use shuffle::Shuffle;
 pub use single_worker::{OwnThread, SingleWorker};
 pub use stream_source::StreamSource;
 pub use two_stage::TwoStage;
+pub use w_choices::WChoices;

@@ -49,7 +49,7 @@ defoperation! {
     }
 
     /// Pairs each left row with each right row of its key.
-    pub Join {
+    pub PairUp {
         in left: (u8, u32);
         in right: (u8, String);
         out pair: (u32, String);

@@ -141,7 +141,7 @@ fn a_failing_conf_fails_before_the_job_starts() {
 
 #[test]
 fn each_in_port_has_its_own_react_and_key() -> Result<()> {
-    let mut join = Harness::new(Join)?;
+    let mut join = Harness::new(PairUp)?;
     join.send_to(|ports| ports.left, (1, 10))?;
     join.send_to(|ports| ports.right, (2, "two".into()))?;
     join.send_to(|ports| ports.right, (1, "one".into()))?;

@@ -109,7 +109,8 @@ struct Three {
 fn a_table_as_people_save_it_gives_the_clean_files_values() -> Result<()> {
     let clean = "city_name,fare,riders,paid,day\nKöln,1234.5,2,true,2024-03-25\nNA,-0.25,,false,2024-03-25\n";
     let utf_16 = Vec::from_iter(format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_be_bytes));
-    let forms: [Vec<u8>; 9] = [
+    let forms: [Vec<u8>; 10] = [
+        clean.replace(',', ", ").replace(" 1234.5", " \"1,234.5\"").into(),
         clean.into(),
         format!("\u{feff}{clean}").into(),
         utf_16,

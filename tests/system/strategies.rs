@@ -43,7 +43,7 @@ fn strategies_that_keep_state_give_the_serial_answer() -> Result<()> {
 
 #[test]
 fn a_join_conforms_with_two_in_ports() -> Result<()> {
-    Conformance::new(Join::new)
+    Conformance::new(PairUp::new)
         .input(|ports| ports.left, (0..40).map(|n| (n as u8 % 7, n)))
         .input(|ports| ports.right, (0..20).map(|n| (n % 9, n.to_string())))
         .check(KeyedState)

@@ -67,7 +67,7 @@ fn ports_fan_out_and_fan_in() -> Result<()> {
 fn two_in_ports_take_two_types() -> Result<()> {
     let pairs = Collector::new();
     workflow! {
-        node(Join, as: join) ~> collect(&pairs);
+        node(PairUp, as: join) ~> collect(&pairs);
         source([(1, 10), (2, 20), (1, 11)]) ~> join.left;
         source([(1, "one".to_owned())]) ~> join.right;
     }
@@ -128,7 +128,7 @@ fn refusal(workflow: Workflow) -> String {
 
 #[test]
 fn an_unwired_in_port_fails_before_the_start() {
-    let workflow = workflow! { node(Join) ~> discard() };
+    let workflow = workflow! { node(PairUp) ~> discard() };
     assert!(refusal(workflow).starts_with("node `join`: nothing is linked to its in port `left`"));
 }
 

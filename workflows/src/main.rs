@@ -1,6 +1,9 @@
 //! The `pondskater` command: ready workflows, written as any application would write its own.
 
 mod convert;
+mod join;
+mod nexmark;
+mod windows;
 mod wordcount;
 
 use std::process::ExitCode;
@@ -17,5 +20,8 @@ fn main() -> ExitCode {
             "Gives the records of CSV, JSON or Parquet files in another format",
             convert::workflow,
         )
+        .workflow("windows", "Counts and sums records in windows of event time", windows::workflow)
+        .workflow("join", "Pairs the records of two inputs by a field", join::workflow)
+        .workflow("nexmark", "Runs a query of the NEXMark benchmark", nexmark::workflow)
         .main()
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use pondskater::clap;
 use pondskater::prelude::*;
+use pondskater::{Error, clap};
 use serde::{Deserialize, Serialize};
 
 #[derive(clap::Args)]
@@ -19,6 +19,10 @@ pub struct Arguments {
     /// Give a row for each occurrence, with the count so far
     #[arg(long, conflicts_with = "top")]
     running: bool,
+
+    /// keyed, or for totals also two-stage (their default), shuffle, partial-key, d-choices or w-choices
+    #[arg(long, value_name = "NAME")]
+    strategy: Option<ReductionStrategy>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,7 +36,6 @@ defoperation! {
     Total {
         in word: Text;
         out row: Row;
-        strategy TwoStage;
         initial_state: u64 = 0;
 
         fn key(word: &Text) -> &Text {
@@ -70,13 +73,21 @@ defoperation! {
     }
 }
 
-pub fn workflow(Arguments { files, top, running }: Arguments) -> pondskater::Result<Workflow> {
+pub fn workflow(Arguments { files, top, running, strategy }: Arguments) -> pondskater::Result<Workflow> {
+    if let Some(split) = strategy.filter(|&strategy| running && strategy != ReductionStrategy::Keyed) {
+        return Err(Error::new(format!(
+            "the strategy `{}` would change the answer of --running",
+            split.name()
+        ))
+        .with_help("under it no worker has a word's whole count until the end; use `keyed`"));
+    }
+    let strategy = strategy.unwrap_or(ReductionStrategy::TwoStage);
     Ok(match top {
         _ if running => workflow! { words(files) ~> node(RunningCount, as: counts) ~> results() },
-        None => workflow! { words(files) ~> node(Total, as: counts) ~> results() },
+        None => workflow! { words(files) ~> node(Total, with: strategy, as: counts) ~> results() },
         Some(n) => workflow! {
             words(files)
-                ~> node(Total, as: counts)
+                ~> node(Total, with: strategy, as: counts)
                 ~> top_n(n, |a, b| b.count.cmp(&a.count).then_with(|| a.word.cmp(&b.word)))
                 ~> results();
         },

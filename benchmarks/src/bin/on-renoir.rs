@@ -58,6 +58,28 @@ fn main() {
             .map(|x| x ^ 0x55)
             .map(|x| x + 1)
             .for_each(move |x| tally.add(x)),
+        // Renoir starts a key's windows at its first event, so this result differs from the others'.
+        "sliding-sum" => {
+            let (keys, mut pane) = (args.keys(), 0);
+            numbers()
+                .map(move |i| reading(i, keys))
+                .add_timestamps(
+                    |row| row.1,
+                    move |_, time| (std::mem::replace(&mut pane, time / SLIDE_MS) < pane).then_some(time - 1),
+                )
+                .group_by(|row| row.0)
+                .map(|(_, row)| row.2)
+                .window(EventTimeWindow::sliding(WINDOW_MS, SLIDE_MS))
+                .sum::<u64>()
+                .for_each(move |(_, sum)| tally.add_square(sum));
+        }
+        "join" => {
+            let records = args.records();
+            let side = |left| numbers().map(move |i| join_row(i, records, left));
+            side(true)
+                .join(side(false), |row| row.0, |row| row.0)
+                .for_each(move |(_, (left, right))| tally.add(left.1.wrapping_mul(right.1)));
+        }
         job => panic!("no job named {job}"),
     }
     context.execute_blocking();

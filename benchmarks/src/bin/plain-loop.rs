@@ -34,6 +34,28 @@ fn run(args: &Args, tally: &mut Tally) {
             .map(|i| mix(i) >> 3)
             .filter(|x| x % 16 != 0)
             .for_each(|x| tally.add((x ^ 0x55) + 1)),
+        "sliding-sum" => {
+            let (mut panes, keys) = (Vec::<HashMap<u64, u64>>::new(), args.keys());
+            for (key, time, value) in (0..args.records()).map(|i| reading(i, keys)) {
+                panes.resize_with((time / SLIDE_MS) as usize + 1, HashMap::default);
+                *panes[(time / SLIDE_MS) as usize].entry(key).or_default() += value;
+            }
+            let width = (WINDOW_MS / SLIDE_MS) as usize;
+            for end in 1..panes.len() + width {
+                let mut window = HashMap::<u64, u64>::default();
+                for (key, sum) in panes[end.saturating_sub(width)..end.min(panes.len())].iter().flatten() {
+                    *window.entry(*key).or_default() += sum;
+                }
+                window.values().for_each(|&sum| tally.add_square(sum));
+            }
+        }
+        "join" => {
+            let records = args.records();
+            let lefts: HashMap<u64, u64> = (0..records).map(|i| join_row(i, records, true)).collect();
+            for (key, right) in (0..records).map(|i| join_row(i, records, false)) {
+                tally.add(lefts[&key].wrapping_mul(right));
+            }
+        }
         job => panic!("no job named {job}"),
     }
 }

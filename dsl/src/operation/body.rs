@@ -32,6 +32,7 @@ pub enum Reach {
 pub struct Uses {
     pub emits: Cell<bool>,
     pub timers: Cell<bool>,
+    /// Whether state is dropped other than by a timer, which a part of a state cannot do for the whole.
     pub expiry: Cell<bool>,
 }
 

@@ -110,7 +110,9 @@ fn wish(scope: &Scope, name: &Ident, arguments: &Group) -> Result<TokenStream> {
             format!("`{name}` needs `fn {callback}(key: Key, time: Timestamp)`"),
         ));
     }
-    scope.uses.expiry.update(|expiry| expiry || name == "expire_at");
+    scope.uses.expiry.update(|expiry| {
+        expiry || name == "expire_at" || name == "forget_state" && scope.callback == "react"
+    });
     let (wishes, arguments) = (variable(Reach::Wishes, name.span()), rewrite(scope, arguments.stream())?);
     Ok(quote_spanned!(name.span()=> #wishes.#name(#arguments)))
 }

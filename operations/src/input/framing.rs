@@ -3,6 +3,7 @@
 use memchr::{memchr, memchr2, memrchr};
 
 use super::piece::Shape;
+use crate::records::csv::Separator;
 
 /// A scan through bytes that start with a record. It goes on where it stopped, as more bytes come.
 #[derive(Default)]
@@ -60,7 +61,7 @@ impl Framer {
     }
 
     /// A quote opens a cell only at its start. Elsewhere it is text, as in `5" pipe`.
-    fn next_row_end(&mut self, separator: u8, bytes: &[u8]) -> Option<usize> {
+    fn next_row_end(&mut self, separator: Separator, bytes: &[u8]) -> Option<usize> {
         loop {
             if self.quoted {
                 self.after_quote = Some(self.past(bytes, |rest| memchr(b'"', rest))?);
@@ -70,8 +71,7 @@ impl Framer {
             if bytes[at] == b'\n' {
                 return Some(at + 1);
             }
-            self.quoted =
-                at == 0 || [separator, b'\n'].contains(&bytes[at - 1]) || self.after_quote == Some(at);
+            self.quoted = separator.ends(&bytes[..at]) || self.after_quote == Some(at);
         }
     }
 

@@ -28,6 +28,8 @@ pub fn shape_of(head: Head, reading: &Reading) -> Result<Option<(Shape, usize)>,
             Dialect::sniff(head, reading)?.map(|(dialect, start)| (Shape::Csv(dialect.into()), start))
         }
         Some(Format::Json) => json_shape(head),
+        // An array under the wrong name opens on a line of its own, which is no record.
+        _ if head.bytes.starts_with(b"[\n") || head.bytes.starts_with(b"[\r\n") => json_shape(head),
         _ => Some((Shape::Lines, 0)),
     })
 }

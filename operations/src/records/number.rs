@@ -1,5 +1,7 @@
 //! Numbers as people write them.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::prelude::*;
@@ -24,6 +26,24 @@ impl Serialize for Number {
             (Self::Float(number), false) => {
                 serializer.serialize_newtype_variant("Number", 1, "Float", &number)
             }
+        }
+    }
+}
+
+/// By value. Of an integer and a float that are equal, the integer is less, so that ties fall one way.
+impl PartialOrd for Number {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        let exact = |integer: i64, float: f64| {
+            (integer as f64)
+                .partial_cmp(&float)
+                .map(|order| order.then(i128::from(integer).cmp(&(float as i128))).then(Ordering::Less))
+        };
+        match (*self, *other) {
+            (Self::Integer(a), Self::Integer(b)) => a.partial_cmp(&b),
+            (Self::Float(a), Self::Float(b)) => a.partial_cmp(&b),
+            (Self::Integer(a), Self::Float(b)) => exact(a, b),
+            (Self::Float(a), Self::Integer(b)) => exact(b, a).map(Ordering::reverse),
         }
     }
 }
@@ -116,7 +136,7 @@ impl DecimalMarks {
         let is_padding = |c: char| c.is_whitespace() || "$€£¥".contains(c);
         let text = text.trim_matches(is_padding);
         let bracketed = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
-        let negative = bracketed.or_else(|| text.strip_prefix(['-', '−']));
+        let negative = bracketed.or_else(|| text.strip_prefix(['-', '−'])).or_else(|| text.strip_suffix('-'));
         let text = negative.unwrap_or(text.strip_prefix('+').unwrap_or(text)).trim_matches(is_padding);
         let (digits, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
 

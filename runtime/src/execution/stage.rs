@@ -2,6 +2,7 @@
 
 use super::batch::Batch;
 use super::channel::{Received, Receiver};
+use super::fiber::Clock;
 use super::inlet::{Inlet, Signal};
 use super::mark::Mark;
 use super::pace::{Linger, Pace};
@@ -103,6 +104,9 @@ impl<Op: Operation, R: Role<Op>> Stage<Op, R> {
     fn look_up(&mut self) {
         if self.linger.is_over() {
             self.flush_operation();
+        } else if self.worker.op.part.job.clock == Clock::Simulated {
+            // No time passes there, and watermarks are to fall between any two stretches.
+            self.promise();
         }
         self.worker.pass_on();
         fiber::share_thread();

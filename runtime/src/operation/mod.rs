@@ -176,7 +176,7 @@ pub trait Merge: Operation {
 
 /// An operation whose `react` emits nothing, so that no part of a state can be seen.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` emits in `react`, or lets state expire, where this strategy has only a part of each state",
+    message = "`{Self}` emits in `react`, or drops its state there, where this strategy has only a part of each state",
     note = "emit in `finish` or `timer`, or run it under `KeyedState`"
 )]
 pub trait Accumulate: React {}

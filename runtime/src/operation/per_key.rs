@@ -94,6 +94,11 @@ impl<Op: Operation> PerKey<Op> {
         Ok(())
     }
 
+    /// Whether `key` has a state.
+    pub fn contains(&self, key: &Op::KeyRef) -> bool {
+        self.table.find(self.hasher.hash(key), |(stored, _)| *stored.borrow() == *key).is_some()
+    }
+
     /// Takes out the state of `key`, if there is one.
     pub fn remove(&mut self, key: &Op::KeyRef) -> Option<Op::State> {
         let found = self.table.find_entry(self.hasher.hash(key), |(stored, _)| *stored.borrow() == *key);

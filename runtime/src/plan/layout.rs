@@ -212,9 +212,10 @@ impl Layout {
         let (mut by_place, mut last) = (IndexMap::<_, Vec<_>>::new(), None);
         for sender in senders {
             let Worker { place, takes_turns, .. } = self.workers[sender.worker];
+            let is_one_source = takes_turns || matches!(place.thread, Thread::Own { .. });
             let shared = last.filter(|&(bundle, _)| {
                 gather == Gather::All
-                    || gather == Gather::Partitions && takes_turns && bundle == sender.bundle
+                    || gather == Gather::Partitions && is_one_source && bundle == sender.bundle
             });
             let place = shared.map_or_else(|| self.core_beside(place, hosts), |(_, place)| place);
             last = Some((sender.bundle, place));

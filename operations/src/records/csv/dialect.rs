@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Splitter};
+use super::{Cell, Separator, Splitter};
 use crate::Format;
 use crate::input::Reading;
 use crate::prelude::*;
@@ -17,7 +17,7 @@ const MOST_TITLE_ROWS: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 pub struct Dialect {
-    pub separator: u8,
+    pub separator: Separator,
     /// The names of the columns, no two alike.
     pub header: Vec<String>,
     /// How many columns there are up to the last that has a name.
@@ -38,7 +38,7 @@ struct Line<'a> {
 
 /// The rows as one separator would split them, from the header on.
 struct Attempt<'a> {
-    separator: u8,
+    separator: Separator,
     titles: usize,
     rows: Vec<Line<'a>>,
 }
@@ -69,8 +69,19 @@ impl Dialect {
         if stated.is_some_and(|separator| !separator.is_ascii() || b"\"\r\n".contains(&separator)) {
             return Err(Error::new("a separator is an ASCII character, and no quote or line break"));
         }
-        let attempt = |&separator: &u8| {
-            Attempt::new(&text[start..], separator, reading.header_line.is_none(), head.is_all)
+        let attempt = |&byte: &u8| {
+            let with = |has_space| {
+                Attempt::new(
+                    &text[start..],
+                    Separator { byte, has_space },
+                    reading.header_line.is_none(),
+                    head.is_all,
+                )
+            };
+            let (plain, is_spaced) = (with(false), |header: &Line| {
+                header.cells[1..].iter().all(|cell| cell.raw().starts_with(' '))
+            });
+            if byte != b' ' && plain.width() > 1 && is_spaced(&plain.rows[0]) { with(true) } else { plain }
         };
         let attempts =
             stated.as_ref().map_or(&SEPARATORS[..], std::slice::from_ref).iter().map(attempt).collect();
@@ -94,14 +105,14 @@ impl Dialect {
         let cells = rows.iter().skip(1).flat_map(|row| &row.cells).map(Cell::raw);
         let marks = reading
             .decimal_comma
-            .map_or_else(|| DecimalMarks::judge(cells, separator == b';'), DecimalMarks::stated);
+            .map_or_else(|| DecimalMarks::judge(cells, separator.byte == b';'), DecimalMarks::stated);
         let named = rows.first().map_or(0, |header| header.reach);
         Ok(Some((Self { separator, header: distinct_names(header), named, marks, ends_rows_with_cr }, end)))
     }
 }
 
 impl<'a> Attempt<'a> {
-    fn new(text: &'a str, separator: u8, may_have_title: bool, is_all: bool) -> Self {
+    fn new(text: &'a str, separator: Separator, may_have_title: bool, is_all: bool) -> Self {
         let (mut splitter, mut cells, mut rows) =
             (Splitter::new(text, separator), Vec::new(), Vec::<Line>::new());
         while let Some((span, split)) = splitter.next_row(&mut cells).filter(|_| rows.len() < MOST_ROWS) {
@@ -152,12 +163,12 @@ fn heads_a_table(rows: &[Line]) -> bool {
 
 fn choose(mut attempts: Vec<Attempt>, prefers_tabs: bool) -> Result<Attempt, Error> {
     if prefers_tabs {
-        attempts.retain(|attempt| attempt.separator == b'\t' || attempt.fit() == (true, 100));
+        attempts.retain(|attempt| attempt.separator.byte == b'\t' || attempt.fit() == (true, 100));
     }
     let rank = |attempt: &Attempt| {
         // Text holds commas and semicolons far more often than tabs.
         (
-            attempt.separator == b'\t'
+            attempt.separator.byte == b'\t'
                 && attempt.width() > 1
                 && (prefers_tabs || attempt.titles == 0 && attempt.fit().1 == 100),
             attempt.fit(),
@@ -167,7 +178,7 @@ fn choose(mut attempts: Vec<Attempt>, prefers_tabs: bool) -> Result<Attempt, Err
     attempts.sort_by_key(|attempt| std::cmp::Reverse(rank(attempt)));
     match &attempts[..] {
         [best, next, ..] if best.width() > 1 && rank(best) == rank(next) => {
-            let [one, other] = [best, next].map(|attempt| char::from(attempt.separator));
+            let [one, other] = [best, next].map(|attempt| char::from(attempt.separator.byte));
             Err(Error::new(format!("its cells could be separated by {one:?} or by {other:?}"))
                 .with_help("say which with --separator"))
         }

@@ -9,5 +9,5 @@ mod splitter;
 mod table;
 
 pub use dialect::Dialect;
-pub use splitter::{Cell, Splitter};
+pub use splitter::{Cell, Separator, Splitter};
 pub use table::Table;

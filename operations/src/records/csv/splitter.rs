@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use wide::u8x16;
 
 use crate::prelude::*;
@@ -30,9 +31,24 @@ impl<'a> Cell<'a> {
     }
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Separator {
+    pub byte: u8,
+    /// Whether a space after it belongs to it, as in `a, b`.
+    pub has_space: bool,
+}
+
+impl Separator {
+    /// Whether a cell starts after these bytes.
+    pub fn ends(self, before: &[u8]) -> bool {
+        before.last().is_none_or(|last| [self.byte, b'\n'].contains(last))
+            || self.has_space && before.ends_with(&[self.byte, b' '])
+    }
+}
+
 pub struct Splitter<'a> {
     text: &'a str,
-    separator: u8,
+    separator: Separator,
     /// Where the next row starts.
     start: usize,
     /// The end of the block that was searched last, and its marks that have not been taken.
@@ -41,7 +57,7 @@ pub struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(text: &'a str, separator: u8) -> Self {
+    pub fn new(text: &'a str, separator: Separator) -> Self {
         Self { text, separator, start: 0, searched: 0, marks: 0 }
     }
 
@@ -80,6 +96,7 @@ impl<'a> Splitter<'a> {
                 self.start = start;
                 return Some((row_start..end, result));
             }
+            start += usize::from(self.separator.has_space && text.as_bytes().get(start) == Some(&b' '));
         }
     }
 
@@ -108,7 +125,7 @@ impl<'a> Splitter<'a> {
         let bytes = self.text.as_bytes();
         while self.marks == 0 {
             let Some(rest @ [_, ..]) = bytes.get(self.searched..) else { return (bytes.len(), b'\n') };
-            self.marks = marks_in(rest, self.separator);
+            self.marks = marks_in(rest, self.separator.byte);
             self.searched += 64;
         }
         let at = self.searched - 64 + self.marks.trailing_zeros() as usize;

@@ -1,0 +1,117 @@
+//! How far each partition is in event time, and the watermark that follows from that.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pondskater_runtime::operation::{PartitionEvent, PartitionId};
+use serde::{Deserialize, Serialize};
+
+use super::Delay;
+use crate::prelude::*;
+
+/// How often in the time after which a partition is idle the clock is looked at.
+const LOOKS: u32 = 8;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Clocks {
+    delay_micros: i64,
+    /// The partition whose values are coming, and its floor while they do.
+    current: Option<PartitionId>,
+    floor: Timestamp,
+    open: BTreeMap<PartitionId, Clock>,
+    is_listed: bool,
+    highest_floor: Timestamp,
+    watermark: Timestamp,
+    last_look: Option<Timestamp>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Clock {
+    /// The time before which its values are late.
+    floor: Timestamp,
+    /// For how long it has been silent, if it is live.
+    silence: Option<Duration>,
+}
+
+impl Clocks {
+    pub fn new(delay: Delay) -> Self {
+        Self {
+            delay_micros: delay.most.as_micros().try_into().unwrap_or(i64::MAX),
+            current: None,
+            floor: Timestamp::MIN,
+            open: BTreeMap::new(),
+            is_listed: false,
+            highest_floor: Timestamp::MIN,
+            watermark: Timestamp::MIN,
+            last_look: None,
+        }
+    }
+
+    /// Whether a value of the current partition is on time.
+    #[inline(always)]
+    pub fn admits(&mut self, time: Timestamp) -> bool {
+        self.floor =
+            self.floor.max(Timestamp::from_micros(time.as_micros().saturating_sub(self.delay_micros)));
+        time >= self.floor
+    }
+
+    #[inline(always)]
+    pub fn turn_to(&mut self, partition: PartitionId) {
+        if self.current != Some(partition) {
+            self.take_up(partition);
+        }
+    }
+
+    #[cold]
+    fn take_up(&mut self, partition: PartitionId) {
+        self.put_down();
+        // The watermark is ahead only of a partition that was idle, or is new.
+        self.floor =
+            self.open.get(&partition).map_or(Timestamp::MIN, |clock| clock.floor).max(self.watermark);
+        self.current = Some(partition);
+    }
+
+    fn put_down(&mut self) {
+        if let Some(clock) = self.current.take().and_then(|partition| self.open.get_mut(&partition)) {
+            *clock = Clock { floor: self.floor, silence: clock.silence.and(Some(Duration::ZERO)) };
+            self.highest_floor = self.highest_floor.max(self.floor);
+        }
+    }
+
+    pub fn note(&mut self, event: PartitionEvent) {
+        self.put_down();
+        match event {
+            PartitionEvent::Opens { partition, live } => {
+                self.open.insert(
+                    partition,
+                    Clock { floor: Timestamp::MIN, silence: live.then_some(Duration::ZERO) },
+                );
+            }
+            PartitionEvent::Listed => self.is_listed = true,
+            PartitionEvent::Ends(partition) => _ = self.open.remove(&partition),
+        }
+    }
+
+    pub fn watermark(&mut self, Delay { idle_after, .. }: Delay, part: &Part) -> Timestamp {
+        if let Some(limit) = idle_after {
+            // A long gap between looks was spent behind a slow receiver, when nothing could be heard.
+            let now = Timestamp::now();
+            let passed = now.since(self.last_look.replace(now).unwrap_or(now)).min(limit / LOOKS * 2);
+            self.open
+                .values_mut()
+                .filter_map(|clock| clock.silence.as_mut())
+                .for_each(|silence| *silence += passed);
+        }
+        self.put_down();
+        let is_idle =
+            |clock: &&Clock| clock.silence.zip(idle_after).is_some_and(|(silence, limit)| silence >= limit);
+        let slowest = self.open.values().filter(|clock| !is_idle(clock)).map(|clock| clock.floor).min();
+        if let Some(limit) = idle_after.filter(|_| slowest.is_some()) {
+            part.wake_by(Timestamp::now() + (limit / LOOKS).max(Duration::from_millis(1)));
+        }
+        if self.is_listed {
+            self.watermark = self.watermark.max(slowest.unwrap_or(self.highest_floor));
+        }
+        self.watermark
+    }
+}

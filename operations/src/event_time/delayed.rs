@@ -1,0 +1,90 @@
+use std::time::Duration;
+
+use pondskater_runtime::operation::{Never, PartitionEvent};
+use pondskater_runtime::strategy::{Deployment, Gather, PerWorker, Role, Strategy, Worker};
+
+use super::clocks::Clocks;
+use crate::prelude::*;
+
+/// How far out of order a partition's values may be. A `Duration` converts into one.
+#[derive(Clone, Copy, Debug)]
+pub struct Delay {
+    pub(super) most: Duration,
+    pub(super) idle_after: Option<Duration>,
+}
+
+impl Delay {
+    /// A value may be this much older than the newest before it.
+    pub fn of(most: Duration) -> Self {
+        Self { most, idle_after: None }
+    }
+
+    /// A live partition that is silent for this long on the clock holds time back no more. If it
+    /// wakes, its values from before the watermark are late.
+    #[must_use]
+    pub fn idle_after(self, silence: Duration) -> Self {
+        Self { idle_after: Some(silence), ..self }
+    }
+}
+
+impl From<Duration> for Delay {
+    fn from(most: Duration) -> Self {
+        Self::of(most)
+    }
+}
+
+defoperation! {
+    /// Gives each value its event time, and makes the watermark.
+    pub DelayedEventTime<T: Data, F: Fn(&T) -> Timestamp + Send + Sync> {
+        in value: T;
+        out on_time: T;
+        aside late: T;
+        config { delay: Delay, time_of: F }
+        initial_state: Clocks = Clocks::new(config().delay);
+
+        fn react(value: T) {
+            let time = (config().time_of)(&value);
+            if state().admits(time) { at_time(value, time) ~> on_time } else { value ~> late }
+        }
+    }
+}
+
+/// Runs it where each partition is seen whole and in order.
+#[derive(Clone)]
+pub struct ByPartition;
+
+impl<T: Data, F: Fn(&T) -> Timestamp + Send + Sync + 'static> Strategy<DelayedEventTime<T, F>>
+    for ByPartition
+{
+    fn deploy(self, node: &mut Deployment<DelayedEventTime<T, F>>) {
+        // Only a worker that sees all partitions knows what is late for one that wakes.
+        let gather = if node.config().delay.idle_after.is_some() { Gather::All } else { Gather::Partitions };
+        node.gathering_role(self, gather);
+        node.require_partition_order();
+    }
+}
+
+impl<T: Data, F: Fn(&T) -> Timestamp + Send + Sync + 'static> Role<DelayedEventTime<T, F>> for ByPartition {
+    type In = T;
+    type Sends = Never;
+    type State = PerWorker<DelayedEventTime<T, F>>;
+
+    #[inline(always)]
+    fn process(&mut self, value: T, worker: &mut Worker<DelayedEventTime<T, F>, Self>) -> Outcome {
+        worker.state.turn_to(worker.op.partition());
+        worker.state.react(&mut worker.op, value)
+    }
+
+    fn partition(
+        &mut self,
+        event: PartitionEvent,
+        worker: &mut Worker<DelayedEventTime<T, F>, Self>,
+    ) -> Outcome {
+        worker.state.note(event);
+        Ok(())
+    }
+
+    fn watermark(&mut self, worker: &mut Worker<DelayedEventTime<T, F>, Self>) -> Outcome<Timestamp> {
+        Ok(worker.state.watermark(worker.op.config().delay, worker.op.part()))
+    }
+}

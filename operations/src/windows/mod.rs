@@ -1,0 +1,17 @@
+//! Windows, which fold each key's values with an [`Aggregate`].
+
+pub mod aggregates;
+mod by_count;
+pub(crate) mod grid;
+mod operators;
+mod panes;
+mod session;
+mod sliding_fold;
+mod window;
+
+pub use aggregates::Aggregate;
+pub use by_count::CountWindow;
+pub use grid::Windows;
+pub use operators::WindowExt;
+pub use session::SessionWindow;
+pub use window::{Window, Windowed};
