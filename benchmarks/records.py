@@ -1,5 +1,6 @@
 """Reading, converting and windowing records, beside plain loops and DuckDB; and NEXMark."""
 
+import os
 import resource
 import shutil
 import subprocess
@@ -21,7 +22,7 @@ def on_duckdb(query: str, output: Path) -> Callable[[], float]:
     def seconds() -> float:
         output.unlink(missing_ok=True)
         start = time.monotonic()
-        duckdb.connect(config={"threads": 2}).execute(f"copy ({query}) to '{output}' (format json)")
+        duckdb.connect(config={"threads": 2}).execute(f"set enable_progress_bar = false; copy ({query}) to '{output}' (format json)")
         return time.monotonic() - start
 
     return seconds
@@ -55,6 +56,7 @@ def files(folder: Path, runs: int) -> None:
 
     for path in (csv, folder / "trips.jsonl"):
         run([READING, "make", path])
+        os.sync()
         answer = run([READING, "plain", path]).output
         name = f"typed {path.suffix}, {path.stat().st_size / 1e6:.0f} MB"
         report(name, *(checked([READING, who, path], answer) for who in ("plain", "pondskater")))

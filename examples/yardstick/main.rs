@@ -117,7 +117,7 @@ fn workflow(arguments: &[String], tallies: &Collector<(u64, u64)>) -> Result<Wor
                 parallel_source(move |part| part.share(0..records).map(move |i| reading(i, keys)))
                     ~> event_time_within(Duration::ZERO, |reading| Timestamp::from_millis(reading.1), as: timed)
                     ~> map(|(key, _, value)| (key, value))
-                    ~> window(Windows::sliding(size, step), aggregates::Sum, with: std::env::var("S").map_or(ReductionStrategy::TwoStage, |s| s.parse().unwrap()))
+                    ~> window(Windows::sliding(size, step), aggregates::Sum)
                     ~> node(Tally::new(|sum: Windowed<u64, u64>| sum.value.wrapping_mul(sum.value)))
                     ~> collect(tallies);
                 timed.late ~> discard();

@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr2, memrchr};
 
 use super::piece::Shape;
-use crate::records::csv::Separator;
+use crate::records::csv::{Marks, Separator};
 
 /// A scan through bytes that start with a record. It goes on where it stopped, as more bytes come.
 #[derive(Default)]
@@ -35,7 +35,7 @@ impl Framer {
         let last = match shape {
             Shape::Words => rest.iter().rposition(u8::is_ascii_whitespace),
             Shape::Lines => memrchr(b'\n', rest),
-            Shape::Csv(_) if !self.quoted && memchr(b'"', rest).is_none() => memrchr(b'\n', rest),
+            Shape::Csv(dialect) => return self.last_row_end(dialect.separator, bytes),
             _ => return std::iter::from_fn(|| self.next_end(shape, bytes)).last(),
         };
         let start = std::mem::replace(&mut self.at, bytes.len());
@@ -61,18 +61,38 @@ impl Framer {
     }
 
     /// A quote opens a cell only at its start. Elsewhere it is text, as in `5" pipe`.
+    #[inline(always)]
+    fn pass_quote(&mut self, separator: Separator, bytes: &[u8], at: usize) {
+        if self.quoted {
+            (self.quoted, self.after_quote) = (false, Some(at + 1));
+        } else {
+            self.quoted = self.after_quote == Some(at) || separator.ends(&bytes[..at]);
+        }
+    }
+
     fn next_row_end(&mut self, separator: Separator, bytes: &[u8]) -> Option<usize> {
         loop {
-            if self.quoted {
-                self.after_quote = Some(self.past(bytes, |rest| memchr(b'"', rest))?);
-                self.quoted = false;
-            }
             let at = self.past(bytes, |rest| memchr2(b'"', b'\n', rest))? - 1;
-            if bytes[at] == b'\n' {
+            if bytes[at] == b'"' {
+                self.pass_quote(separator, bytes, at);
+            } else if !self.quoted {
                 return Some(at + 1);
             }
-            self.quoted = separator.ends(&bytes[..at]) || self.after_quote == Some(at);
         }
+    }
+
+    /// Only quotes are looked for on the way, and then line breaks from the end.
+    fn last_row_end(&mut self, separator: Separator, bytes: &[u8]) -> Option<usize> {
+        let (mut unquoted, mut start) = (Vec::new(), std::mem::replace(&mut self.at, bytes.len()));
+        for at in Marks::new(bytes, start, [b'"']) {
+            if !self.quoted {
+                unquoted.push(start..at);
+            }
+            self.pass_quote(separator, bytes, at);
+            start = at + 1;
+        }
+        unquoted.extend((!self.quoted).then_some(start..bytes.len()));
+        unquoted.into_iter().rev().find_map(|span| Some(span.start + memrchr(b'\n', &bytes[span])? + 1))
     }
 
     fn next_value_end(&mut self, bytes: &[u8]) -> Option<usize> {

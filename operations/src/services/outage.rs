@@ -23,6 +23,7 @@ impl Outage {
         if since.elapsed() < PATIENCE { Ok(()) } else { Err(why) }
     }
 
+    #[cfg(any(feature = "kafka", feature = "redis"))]
     pub fn end(&mut self) {
         self.0 = None;
     }

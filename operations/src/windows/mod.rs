@@ -3,6 +3,7 @@
 pub mod aggregates;
 mod by_count;
 pub(crate) mod grid;
+mod keyed_states;
 mod operators;
 mod panes;
 mod session;

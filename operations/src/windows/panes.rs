@@ -1,11 +1,9 @@
-//! One key's panes that may still get values.
+//! The panes that may still get values.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-
-use crate::prelude::*;
 
 /// The most panes that are moved to make room for one.
 const LONGEST_SHIFT: usize = 128;
@@ -35,22 +33,21 @@ impl<S> Panes<S> {
         self.row.back_mut().filter(|pane| pane.span.contains(&time)).map(|pane| &mut pane.state)
     }
 
-    /// Adds a pane, or joins it to the one that is there.
-    #[inline]
-    pub fn put(&mut self, pane: Pane<S>, merge: impl FnOnce(&mut S, S) -> Outcome) -> Outcome {
-        let start = pane.span.start;
-        if self.row.back().is_none_or(|last| last.span.start < start) && self.strays.is_empty() {
-            self.row.push_back(pane);
-            return Ok(());
-        }
-        let found = self.row.binary_search_by_key(&start, |pane| pane.span.start);
-        match (found, self.strays.get_mut(&start)) {
-            (_, Some(there)) => merge(&mut there.state, pane.state)?,
-            (Ok(at), _) => merge(&mut self.row[at].state, pane.state)?,
-            (Err(at), _) if at.min(self.row.len() - at) <= LONGEST_SHIFT => self.row.insert(at, pane),
-            (Err(_), _) => _ = self.strays.insert(start, pane),
-        }
-        Ok(())
+    pub fn last(&self) -> Option<&S> {
+        self.row.back().map(|pane| &pane.state)
+    }
+
+    /// The state of a pane, which is added if it is new.
+    pub fn get(&mut self, span: Range<i64>, new: impl FnOnce() -> S) -> &mut S {
+        let (start, new) = (span.start, || Pane { span, state: new() });
+        let pane = match self.row.binary_search_by_key(&start, |pane| pane.span.start) {
+            Ok(at) => &mut self.row[at],
+            Err(at) if at.min(self.row.len() - at) > LONGEST_SHIFT || self.strays.contains_key(&start) => {
+                self.strays.entry(start).or_insert_with(new)
+            }
+            Err(at) => self.row.insert_mut(at, new()),
+        };
+        &mut pane.state
     }
 
     #[inline]

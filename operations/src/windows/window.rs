@@ -1,9 +1,11 @@
 use std::ops::Range;
 
+use pondskater_runtime::token::stable_hash;
 use serde::{Deserialize, Serialize};
 
 use super::grid::{self, Grid};
-use super::panes::{Pane, Panes};
+use super::keyed_states::KeyedStates;
+use super::panes::Panes;
 use super::sliding_fold::SlidingFold;
 use super::{Aggregate, Windows};
 use crate::prelude::*;
@@ -35,40 +37,53 @@ impl<K, V> Windowed<K, V> {
 
 defoperation! {
     /// Folds each key's values in tumbling, sliding or calendar windows.
+    ///
+    /// Strategies see its keys in 256 groups. A group has one table of keys for each pane and one
+    /// timer for each window, where separate keys would each need panes and timers of their own.
     pub Window<K: Key, V: Data, A: Aggregate<V>> {
         in pair: (K, V);
         out windowed: Windowed<K, <A as Aggregate<V>>::Output>;
         strategy TwoStage;
         config { grid: Grid, aggregate: A }
-        initial_state: Open<A::State> = Open { panes: Panes::new(), due: i64::MAX, ended: None };
+        initial_state: Open<KeyedStates<K, A::State>> = Open { panes: Panes::new(), due: i64::MAX, ended: SlidingFold::new() };
+        /// How many keys the last full pane had, which the next is likely to have too.
+        resource: usize = 0;
 
         fn conf(windows: Windows, aggregate: A) -> Config {
             Config { grid: Grid::new(windows)?, aggregate }
         }
 
-        fn key(pair: &(K, V)) -> &K {
-            &pair.0
+        fn key(pair: &(K, V)) -> u8 {
+            (stable_hash(&pair.0) >> 56) as u8
         }
 
         fn react(pair: (K, V)) {
-            let time = time_of(pair)?;
-            if let Some(pane) = state().panes.last_at(time.as_micros()) {
-                config().aggregate.add(pane, pair.1)?;
-            } else if let Some(due) = state().add(time, pair.1, &config().grid, &config().aggregate)? {
-                set_timer(due);
+            let (time, aggregate) = (time_of(pair)?, &config().aggregate);
+            let pane = match state().panes.last_at(time.as_micros()) {
+                Some(pane) => pane,
+                None => {
+                    let Some((pane, timer)) = state().pane_at(time, &config().grid, &mut resource())? else { return };
+                    timer.into_iter().for_each(|end| set_timer(end));
+                    pane
+                }
+            };
+            aggregate.add(pane.get(part().hash_of(&pair.0), pair.0, || aggregate.start()), pair.1)?;
+        }
+
+        fn merge(other: Open<KeyedStates<K, A::State>>) {
+            for pane in other.panes.into_panes() {
+                let there = state().panes.get(pane.span, || KeyedStates::with_capacity(0));
+                there.merge(pane.state, |state, other| config().aggregate.merge(state, other))?;
             }
         }
 
-        fn merge(other: Open<A::State>) {
-            let merge = |state: &mut _, other| config().aggregate.merge(state, other);
-            other.panes.into_panes().try_for_each(|pane| state().panes.put(pane, merge))?;
-        }
-
-        fn timer(key: K, end: Timestamp) {
-            let merge = |state: &mut _, other| config().aggregate.merge(state, other);
+        fn timer(_: u8, end: Timestamp) {
+            let merge = |states: &mut KeyedStates<K, _>, others| states.merge(others, |state, other| config().aggregate.merge(state, other));
             if let Some((span, folded)) = state().close(end.as_micros(), &config().grid, merge)? {
-                let window = Windowed::new(key, span, config().aggregate.result(folded)?);
-                at_time(window, window.last_instant()) ~> windowed;
+                for (key, state) in folded.into_pairs() {
+                    let window = Windowed::new(key, span.clone(), config().aggregate.result(state)?);
+                    at_time(window, window.last_instant()) ~> windowed;
+                }
             }
             match state().next_end(end.as_micros(), &config().grid) {
                 Some(next) => set_timer(next),
@@ -78,36 +93,40 @@ defoperation! {
     }
 }
 
-/// One key's windows that have not ended. A value is added to one pane, which windows share.
+/// The most keys that a new pane gets room for. In input that is in no order, it may get only one.
+const LARGEST_GUESS: usize = 112;
+
+/// The windows that have not ended. A value is added to one pane, which they share.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Open<S> {
     panes: Panes<S>,
     /// The earliest end for which a timer is set. Each sets the next.
     due: i64,
     /// Where windows overlap, the panes that have ended and that a later window holds too.
-    ended: Option<Box<SlidingFold<S>>>,
+    ended: SlidingFold<S>,
 }
 
-impl<S: Clone> Open<S> {
-    /// Adds a value to any pane, and gives the time of a timer that this needs.
+impl<K: Eq, S> Open<KeyedStates<K, S>> {
+    /// The pane that holds `time`, if any does, and its window's end unless an earlier timer leads to that.
     #[inline(never)]
-    fn add<V>(
+    fn pane_at(
         &mut self,
         time: Timestamp,
-        value: V,
         grid: &Grid,
-        aggregate: &impl Aggregate<V, State = S>,
-    ) -> Outcome<Option<Timestamp>> {
+        keys: &mut usize,
+    ) -> Result<Option<Armed<'_, K, S>>, Error> {
         let Some(span) = grid.pane(grid::checked(time)?)? else { return Ok(None) };
-        let (mut state, before) = (aggregate.start(), self.due);
-        aggregate.add(&mut state, value)?;
-        if span.end < self.due {
-            self.due = self.due.min(grid.first_end(&span));
-        }
-        self.panes.put(Pane { span, state }, |state, other| aggregate.merge(state, other))?;
-        Ok((self.due < before).then(|| Timestamp::from_micros(self.due)))
+        let end = grid.first_end(&span);
+        let timer = (end < self.due).then(|| Timestamp::from_micros(end));
+        self.due = self.due.min(end);
+        *keys = self.panes.last().map_or(*keys, KeyedStates::len).min(LARGEST_GUESS);
+        Ok(Some((self.panes.get(span, || KeyedStates::with_capacity(*keys)), timer)))
     }
+}
 
+type Armed<'a, K, S> = (&'a mut KeyedStates<K, S>, Option<Timestamp>);
+
+impl<S: Clone> Open<S> {
     /// The window that ends here and its fold, if it holds a value.
     #[inline]
     fn close(
@@ -119,20 +138,18 @@ impl<S: Clone> Open<S> {
         let Some((size, step)) = grid.overlap() else {
             return Ok(self.panes.pop_ended(end).map(|pane| (pane.span, pane.state)));
         };
-        let ended = self.ended.get_or_insert_with(|| SlidingFold::new().into());
         while let Some(pane) = self.panes.pop_ended(end) {
-            ended.push(pane.span.start, pane.state, merge)?;
+            self.ended.push(pane.span.start, pane.state, merge)?;
         }
-        let folded = ended.fold(merge)?;
-        ended.drop_before(end + step - size, merge)?;
+        let folded = self.ended.fold(merge)?;
+        self.ended.drop_before(end + step - size, merge)?;
         Ok(folded.map(|folded| (end - size..end, folded)))
     }
 
     /// The next end of a window that holds a value. Empty ones between are never visited.
     #[inline]
     fn next_end(&mut self, end: i64, grid: &Grid) -> Option<Timestamp> {
-        self.due = match grid.overlap().filter(|_| self.ended.as_ref().is_some_and(|ended| !ended.is_empty()))
-        {
+        self.due = match grid.overlap().filter(|_| !self.ended.is_empty()) {
             Some((_, step)) => end + step,
             None => grid.first_end(self.panes.first()?),
         };

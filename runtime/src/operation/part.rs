@@ -35,9 +35,15 @@ impl Part {
         items.step_by(self.count)
     }
 
+    /// The hash of `key`, which is the same on all of the job's workers and differs between jobs.
+    #[inline(always)]
+    pub fn hash_of<K: serde::Serialize + Eq + ?Sized + 'static>(&self, key: &K) -> u64 {
+        self.job.hasher.hash(key)
+    }
+
     /// Whether this is the worker that owns `key`.
     pub fn owns<K: serde::Serialize + Eq + ?Sized + 'static>(&self, key: &K) -> bool {
-        KeyHasher::owner(self.job.hasher.hash(key), self.count) == self.index
+        KeyHasher::owner(self.hash_of(key), self.count) == self.index
     }
 
     /// The name of this worker's host.

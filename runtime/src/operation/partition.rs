@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::token::KeyHasher;
+use crate::token::stable_hash;
 
 /// A partition of a source. It is the same in every run, on any number of workers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -10,7 +10,7 @@ pub struct PartitionId(u64);
 
 impl PartitionId {
     pub(crate) fn new(node: &str, name: &str) -> Self {
-        Self(KeyHasher::new(0).hash(&(node.to_owned(), name.to_owned())))
+        Self(stable_hash(&(node.to_owned(), name.to_owned())))
     }
 }
 

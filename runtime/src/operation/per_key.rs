@@ -63,7 +63,14 @@ impl<Op: Operation> PerKey<Op> {
     where
         Op: React,
     {
-        self.call(op, value, Op::react)
+        // The function itself would be called through a shim that is not inlined.
+        #[allow(clippy::redundant_closure)]
+        self.call(
+            op,
+            value,
+            #[inline(always)]
+            |op, state, value| Op::react(op, state, value),
+        )
     }
 
     /// Calls a callback with the state of the value's key, and sets the timers that it asks for.

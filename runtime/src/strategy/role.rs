@@ -128,6 +128,9 @@ impl<Op: Operation, R: Role<Op>> Worker<Op, R> {
 
     #[inline(always)]
     pub(crate) fn set_time(&mut self, time: Timestamp) {
+        if time == self.op.time.0 {
+            return;
+        }
         self.op.set_time(time);
         if !self.link.0.is_of_nothing() {
             self.link.0.set_time(time);

@@ -77,7 +77,11 @@ impl<Op: Operation<Key = ()>> PerWorker<Op> {
         Op: React,
     {
         op.renew_if_expired(&(), &mut self.0);
-        self.call(op, |op, state| Op::react(op, state, value))
+        self.call(
+            op,
+            #[inline(always)]
+            |op, state| Op::react(op, state, value),
+        )
     }
 
     #[inline(always)]

@@ -25,9 +25,9 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 pub fn read(text: &str) -> Result<Timestamp> {
     let mut rest = Rest(text.trim().as_bytes());
     let unreadable = || Error::new("is not a time");
-    let (year, month, day, could_swap) = rest.date().ok_or_else(unreadable)?;
-    let (hour, minute, second, micros) = rest.time_of_day().ok_or_else(unreadable)?;
-    let offset = rest.offset().filter(|_| rest.0.is_empty()).ok_or_else(unreadable)?;
+    let parts = || Some((rest.date()?, rest.time_of_day()?, rest.offset().filter(|_| rest.0.is_empty())?));
+    let ((year, month, day, could_swap), (hour, minute, second, micros), offset) =
+        plain(text.as_bytes()).or_else(parts).ok_or_else(unreadable)?;
     if could_swap {
         return Err(Error::new("could have the day or the month first")
             .with_help("give its format, as with --time-format %d/%m/%Y"));
@@ -39,11 +39,33 @@ pub fn read(text: &str) -> Result<Timestamp> {
     Ok(Timestamp::from_micros(time.map_err(|_| unreadable())?.as_second() * 1_000_000 + i64::from(micros)))
 }
 
+/// The year, month and day, and whether the last two could be the other way round.
+type Date = (i32, i32, i32, bool);
+
+/// The hour, minute, second and microsecond.
+type TimeOfDay = (i32, i32, i32, i32);
+
+/// The form that programs write, whose digits stand at fixed places.
+#[inline(always)]
+fn plain(text: &[u8]) -> Option<(Date, TimeOfDay, i32)> {
+    let (
+        &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, b'T' | b' ', h0, h1, b':', n0, n1, b':', s0, s1],
+        [] | [b'Z'],
+    ) = text.split_first_chunk()?
+    else {
+        return None;
+    };
+    let two = |tens: u8, ones: u8| {
+        (tens.is_ascii_digit() & ones.is_ascii_digit()).then(|| i32::from((tens - b'0') * 10 + (ones - b'0')))
+    };
+    let date = (two(y0, y1)? * 100 + two(y2, y3)?, two(m0, m1)?, two(d0, d1)?, false);
+    Some((date, (two(h0, h1)?, two(n0, n1)?, two(s0, s1)?, 0), 0))
+}
+
 struct Rest<'a>(&'a [u8]);
 
 impl Rest<'_> {
-    /// The year, month and day, and whether the last two could be the other way round.
-    fn date(&mut self) -> Option<(i32, i32, i32, bool)> {
+    fn date(&mut self) -> Option<Date> {
         if let Some(year) = self.digits(4, 4) {
             self.separator();
             let month = self.digits(1, 2).or_else(|| self.name(&MONTHS))?;
@@ -77,7 +99,7 @@ impl Rest<'_> {
         self.digits(1, 2).inspect(|_| _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.word(suffix)))
     }
 
-    fn time_of_day(&mut self) -> Option<(i32, i32, i32, i32)> {
+    fn time_of_day(&mut self) -> Option<TimeOfDay> {
         self.skip(b"Tt ,:_");
         let Some(mut hour) = self.digits(1, 2) else { return Some((0, 0, 0, 0)) };
         let mut next = || {

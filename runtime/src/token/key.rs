@@ -36,6 +36,12 @@ impl<T: ToOwned<Owned: Key> + ?Sized> AsKey for T {
     type Key = T::Owned;
 }
 
+/// A hash of `key` that is the same in every job, on every machine and in every build.
+#[inline(always)]
+pub fn stable_hash<K: Key>(key: &K) -> u64 {
+    const { KeyHasher::new(0) }.hash(key)
+}
+
 /// Rapidhash v3 over a key's byte form, the same on every machine and in every build.
 #[derive(Clone, Copy)]
 pub(crate) struct KeyHasher(RapidSecrets);
@@ -44,7 +50,7 @@ impl KeyHasher {
     /// Keys move between workers in this many groups, each of which stays whole.
     const GROUPS: u64 = 1 << 16;
 
-    pub fn new(seed: u64) -> Self {
+    pub const fn new(seed: u64) -> Self {
         Self(RapidSecrets::seed(seed))
     }
 

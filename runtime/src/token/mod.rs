@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 #[doc(hidden)]
 pub use key::AsKey;
-pub use key::Key;
 pub(crate) use key::KeyHasher;
+pub use key::{Key, stable_hash};
 pub use meta::{Meta, MetaValue};
 pub use text::Text;
 

@@ -265,6 +265,9 @@ impl<'de> de::Deserializer<'de> for CellReader<'_> {
 
     #[inline]
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if let Ok(value) = self.text.parse() {
+            return visitor.visit_bool(value);
+        }
         let is_any =
             |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(self.text.trim_ascii()));
         match (is_any(["true", "yes", "y", "1"]), is_any(["false", "no", "n", "0"])) {

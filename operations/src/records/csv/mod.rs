@@ -5,9 +5,11 @@
 
 mod deserializer;
 mod dialect;
+mod marks;
 mod splitter;
 mod table;
 
 pub use dialect::Dialect;
+pub use marks::Marks;
 pub use splitter::{Cell, Separator, Splitter};
 pub use table::Table;

@@ -1,11 +1,11 @@
-//! Splits text into rows and cells, finding separators, quotes and line breaks 64 bytes at a time.
+//! Splits text into rows and cells.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use wide::u8x16;
 
+use super::Marks;
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,16 @@ pub struct Cell<'a> {
 impl<'a> Cell<'a> {
     #[inline(always)]
     pub fn text(&self) -> Cow<'a, str> {
-        if self.has_doubled_quotes { self.raw.replace("\"\"", "\"").into() } else { self.raw.into() }
+        if self.has_doubled_quotes { self.undoubled().into() } else { self.raw.into() }
+    }
+
+    fn undoubled(&self) -> String {
+        let (mut text, mut quotes) = (String::with_capacity(self.raw.len()), 0);
+        text.extend(self.raw.chars().filter(|&c| {
+            quotes += usize::from(c == '"');
+            c != '"' || quotes % 2 == 0
+        }));
+        text
     }
 
     #[inline(always)]
@@ -51,14 +60,17 @@ pub struct Splitter<'a> {
     separator: Separator,
     /// Where the next row starts.
     start: usize,
-    /// The end of the block that was searched last, and its marks that have not been taken.
-    searched: usize,
-    marks: u64,
+    marks: Marks<'a, 3>,
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(text: &'a str, separator: Separator) -> Self {
-        Self { text, separator, start: 0, searched: 0, marks: 0 }
+        Self {
+            text,
+            separator,
+            start: 0,
+            marks: Marks::new(text.as_bytes(), 0, [separator.byte, b'"', b'\n']),
+        }
     }
 
     /// Puts the next row's cells in `cells`, and gives its place and whether its quotes were right.
@@ -84,7 +96,7 @@ impl<'a> Splitter<'a> {
                 (end, mark) = self.next_mark();
             }
             let mut raw = &text[start..end];
-            if mark == b'\n' {
+            if mark == b'\n' && raw.ends_with('\r') {
                 raw = raw.trim_end_matches('\r');
             }
             if quoted.is_some() && !raw.is_empty() && !raw.trim_ascii().is_empty() {
@@ -123,27 +135,6 @@ impl<'a> Splitter<'a> {
     #[inline(always)]
     fn next_mark(&mut self) -> (usize, u8) {
         let bytes = self.text.as_bytes();
-        while self.marks == 0 {
-            let Some(rest @ [_, ..]) = bytes.get(self.searched..) else { return (bytes.len(), b'\n') };
-            self.marks = marks_in(rest, self.separator.byte);
-            self.searched += 64;
-        }
-        let at = self.searched - 64 + self.marks.trailing_zeros() as usize;
-        self.marks &= self.marks - 1;
-        (at, bytes[at])
+        self.marks.next().map_or((bytes.len(), b'\n'), |at| (at, bytes[at]))
     }
-}
-
-/// A bit for each of the first 64 bytes that is a mark.
-#[inline]
-fn marks_in(bytes: &[u8], separator: u8) -> u64 {
-    let block = bytes
-        .first_chunk::<64>()
-        .copied()
-        .unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0x80)));
-    let marks = |part: &[u8; 16]| {
-        let is = |byte| u8x16::from_array(*part).simd_eq(u8x16::splat(byte));
-        u64::from((is(separator) | is(b'"') | is(b'\n')).to_bitmask())
-    };
-    block.as_chunks().0.iter().rev().fold(0, |all, part| all << 16 | marks(part))
 }

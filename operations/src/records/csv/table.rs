@@ -14,7 +14,7 @@ pub struct Table<'a> {
     pub(super) struct_names: OnceCell<Vec<Option<&'static str>>>,
     /// Each column's name as JSON, with its colon.
     json_names: OnceCell<Vec<String>>,
-    json: RefCell<Vec<u8>>,
+    json: RefCell<String>,
 }
 
 impl<'a> Table<'a> {
@@ -63,12 +63,18 @@ impl<'a> Table<'a> {
         let json = &mut *self.json.borrow_mut();
         json.clear();
         for (column, name) in names[..self.width(cells)].iter().enumerate() {
-            json.push(if column == 0 { b'{' } else { b',' });
-            json.extend_from_slice(name.as_bytes());
+            json.push(if column == 0 { '{' } else { ',' });
+            json.push_str(name);
             let text = cells.get(column).copied().unwrap_or_default().text();
-            serde_json::to_writer(&mut *json, &*text).expect("a vector takes any text");
+            if text.bytes().fold(false, |any, byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+                json.push_str(&serde_json::to_string(&text).expect("any text is JSON"));
+            } else {
+                json.push('"');
+                json.push_str(&text);
+                json.push('"');
+            }
         }
-        json.push(b'}');
-        simdutf8::basic::from_utf8(json).expect("JSON is text").to_owned()
+        json.push('}');
+        json.clone()
     }
 }
