@@ -3,11 +3,11 @@
 import re
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
-import sys
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks/target/release"
@@ -61,5 +61,3 @@ def peak_megabytes(command: Command) -> float:
 
 def timed(command: Command) -> Callable[[], float]:
     return lambda: run(command).seconds
-
-

@@ -22,7 +22,9 @@ def on_duckdb(query: str, output: Path) -> Callable[[], float]:
     def seconds() -> float:
         output.unlink(missing_ok=True)
         start = time.monotonic()
-        duckdb.connect(config={"threads": 2}).execute(f"set enable_progress_bar = false; copy ({query}) to '{output}' (format json)")
+        duckdb.connect(config={"threads": 2}).execute(
+            f"set enable_progress_bar = false; copy ({query}) to '{output}' (format json)"
+        )
         return time.monotonic() - start
 
     return seconds

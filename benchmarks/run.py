@@ -15,7 +15,20 @@ from pathlib import Path
 
 import records
 import skew
-from measure import PEERS, PONDSKATER, ROOT, YARDSTICK, Command, Run, checked, high_water_megabytes, medians, peak_megabytes, run, timed
+from measure import (
+    PEERS,
+    PONDSKATER,
+    ROOT,
+    YARDSTICK,
+    Command,
+    Run,
+    checked,
+    high_water_megabytes,
+    medians,
+    peak_megabytes,
+    run,
+    timed,
+)
 
 JOBS = {
     "count by 1,000 keys": "keyed-count 100000000 1000",
@@ -27,6 +40,7 @@ JOBS = {
     "sliding sums": "sliding-sum 40000000 10000",
     "a join": "join 5000000",
 }
+
 
 def race(text: Path, runs: int) -> None:
     print("| job | plain loop | timely | Renoir | Pondskater | ratio |\n|---|--:|--:|--:|--:|--:|")

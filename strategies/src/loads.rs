@@ -9,7 +9,7 @@ impl Loads {
     pub fn choose(&mut self, hash: u64, choices: usize, workers: usize) -> usize {
         self.0.resize(workers, 0);
         // Neighbours in a ring are all different, where independent hashes could coincide.
-        let scale = |bits: u64, range: usize| ((bits & u64::from(u32::MAX)) * range as u64 >> 32) as usize;
+        let scale = |bits: u64, range: usize| (((bits & u64::from(u32::MAX)) * range as u64) >> 32) as usize;
         let (first, second) = (scale(hash >> 32, workers), scale(hash, workers - 1));
         let others =
             (0..choices.min(workers) - 1).map(|step| (first + 1 + (second + step) % (workers - 1)) % workers);

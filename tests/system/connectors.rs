@@ -14,7 +14,7 @@ use proptest::collection::vec;
 use proptest::prelude::{prop_assert, prop_assert_eq, proptest};
 
 use crate::fixtures::*;
-use crate::processes::free_address;
+use crate::processes::{free_address, start};
 use crate::properties::seeded;
 use crate::records::named;
 
@@ -167,9 +167,21 @@ fn a_followed_file_is_read_whole_lines_only_and_across_rotations() -> Result<()>
     old.write_all(b"three\n")?;
     std::fs::write(&path, "the fourth\n")?;
     assert_eq!(sorted(next(&got, 2)), ["the fourth", "three"]);
-    std::fs::write(&path, "five\n")?;
-    assert_eq!(next(&got, 1), ["five"]);
+    std::fs::write(&path, "a fifth that is longer\n")?;
+    assert_eq!(next(&got, 1), ["a fifth that is longer"]);
     job.stop()
+}
+
+#[test]
+fn a_job_that_follows_its_input_writes_its_rejects_as_they_come() {
+    let (folder, path) = named("a.csv", "a,b\n1,2\n1,2,3\n4,5\n");
+    let run =
+        |output: &str| start("pondskater", &format!("run convert {} --follow {output}", path.display()));
+    let rejects = folder.path().join("bad.jsonl");
+    let _job = run(&format!("--rejects {}", rejects.display()));
+    wait_until("it is there", || std::fs::read_to_string(&rejects).is_ok_and(|text| text.contains("1,2,3")));
+    run(&format!("--output {}/out", folder.path().display())).fails_with("only at the end");
+    run(&format!("--output {}/out.xlsx", folder.path().display())).fails_with("tells no format");
 }
 
 #[test]

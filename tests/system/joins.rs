@@ -88,10 +88,9 @@ proptest! {
     }
 }
 
-fn kit<Op: React>(
-    operation: fn() -> Op,
-    ports: fn(Op::Inputs) -> [InPort<Row, Op::In>; 2],
-) -> Conformance<Op> {
+type Both<Op> = [InPort<Row, <Op as pondskater::operation::Ports>::In>; 2];
+
+fn kit<Op: React>(operation: fn() -> Op, ports: fn(Op::Inputs) -> Both<Op>) -> Conformance<Op> {
     let rows = |step: i64| {
         (0..30).map(move |n: i64| Token::new(((n * step).trailing_zeros().min(4) as u8, n)).at(at(n)))
     };
@@ -105,8 +104,7 @@ fn each_pair_comes_once_under_every_strategy() -> Result<()> {
         kit(Join::inner, |ports| [ports.left, ports.right]).check(strategy)?;
         kit(|| Join::inner().between(seconds(3), seconds(5)), |ports| [ports.left, ports.right])
             .check(strategy)?;
-        let less: fn() -> JoinWhere<Row, Row, fn(&Row, &Row) -> bool> =
-            || JoinWhere::new(|left, right| left.1 + 20 < right.1);
+        let less = || JoinWhere::new(|left: &Row, right: &Row| left.1 + 20 < right.1);
         kit(less, |ports| [ports.left, ports.right]).check(strategy)?;
     }
     let enrich = kit(Enrich::new, |ports| [ports.table, ports.values]);

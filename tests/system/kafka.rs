@@ -1,5 +1,7 @@
 //! Kafka, on librdkafka's mock cluster, which speaks the real protocol on loopback.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 use std::time::Duration;
 
 use pondskater::Result;
@@ -10,6 +12,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Produc
 
 use crate::connectors::{following, next};
 use crate::fixtures::*;
+use crate::processes::command;
 
 pub struct Kafka(pub MockCluster<'static, DefaultProducerContext>);
 
@@ -119,6 +122,29 @@ fn a_broker_that_restarts_costs_no_message_and_repeats_none() -> Result<()> {
     all.extend(next(&got, 100));
     assert_eq!(sorted(all), Vec::from_iter(0..200));
     job.stop()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_backlog_is_not_read_far_ahead_of_a_slow_sink() -> Result<()> {
+    let kafka = Kafka::with_topic(32);
+    let backlog = (0..14_000).map(|_| "a".repeat(10_000));
+    workflow! { source(backlog) ~> write_lines(format!("{}?sticky.partitioning.linger.ms=0", kafka.url())) }
+        .run()?;
+    let mut command = command("pondskater", &format!("run wordcount {} --running --threads 2", kafka.url()));
+    let mut job = command.stdout(Stdio::piped()).spawn()?;
+    let (id, mut output) = (job.id(), BufReader::new(job.stdout.take().unwrap()));
+    let peak_megabytes = || {
+        let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap();
+        let peak = status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next());
+        peak.unwrap().parse::<usize>().unwrap() / 1000
+    };
+    output.fill_buf()?;
+    std::thread::sleep(Duration::from_secs(1));
+    let peak = settled(peak_megabytes);
+    let rows = output.lines().count();
+    assert!(job.wait()?.success() && rows == 14_000 && peak < 90, "{rows} rows, {peak} MB");
+    Ok(())
 }
 
 #[test]

@@ -152,6 +152,29 @@ fn a_lone_column_keeps_its_header_and_its_decimal_commas() -> Result<()> {
 }
 
 #[test]
+fn rows_are_passed_over_as_a_title_only_where_that_is_clear() -> Result<()> {
+    for text in ["name\nSmith, John\nDoe, Jane\n", "tags\na|b\nc|d\n", "name,\nbob,x\nann,y\n"] {
+        let (_folder, path) = named("a.csv", text);
+        assert!(
+            untyped(&path).unwrap_err().to_string().contains("--header-line 1 or --header-line 2"),
+            "{text}"
+        );
+        let first = Reading { header_line: Some(1), ..Reading::default() };
+        assert_eq!(untyped(Files::from(&path).with(first))?.len(), 2);
+    }
+    let (_folder, path) = named("a.csv", "Sales,,\nMade:,2024-01-01,\n,,\nid,a,b\n1,2,3\n");
+    assert_eq!(untyped(&path)?, [r#"{"id":"1","a":"2","b":"3"}"#]);
+    Ok(())
+}
+
+#[test]
+fn empty_cells_of_a_lone_column_read_back() -> Result<()> {
+    let (_folder, path) = converted("{\"a\":null}\n{\"a\":\"x\"}\n{\"a\":\"\"}", "out.csv")?;
+    assert_eq!(typed::<String>(&path)?, ["", "x", ""]);
+    Ok(())
+}
+
+#[test]
 fn repeated_and_missing_column_names_lose_no_cell() -> Result<()> {
     let (_folder, path) = named("a.csv", "a,a,a_2,,b\n1,2,3,4,5\n");
     assert_eq!(untyped(&path)?, [r#"{"a":"1","a_3":"2","a_2":"3","column_4":"4","b":"5"}"#]);

@@ -35,6 +35,36 @@ fn counting() -> Conformance<Count<String>> {
 }
 
 #[test]
+fn a_hot_key_is_spread_as_far_as_each_strategy_allows() -> pondskater::Result<()> {
+    defoperation! {
+        Whereabouts {
+            in key: u8;
+            out worker: usize;
+            initial_state: Vec<usize> = Vec::new();
+
+            fn key(key: &u8) -> u8 { *key }
+            fn react(_: u8) { state().push(part().index); }
+            fn merge(other: Vec<usize>) { state().extend(other); }
+            fn finish() { state().drain(..) ~>> worker; }
+        }
+    }
+    for (name, workers) in
+        [("keyed", 1), ("partial-key", 2), ("shuffle", 8), ("d-choices", 8), ("w-choices", 8)]
+    {
+        let (got, strategy) = (Collector::new(), name.parse::<ReductionStrategy>()?);
+        workflow! { source([7; 800]) ~> node(Whereabouts, with: strategy) ~> collect(&got) }
+            .run_with(Settings::on_threads(8))?;
+        let got = sorted(got.take());
+        assert_eq!(
+            Vec::from_iter(got.chunk_by(|a, b| a == b).map(<[_]>::len)),
+            vec![800 / workers; workers],
+            "{name}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn strategies_that_keep_state_give_the_serial_answer() -> Result<()> {
     counting().check(KeyedState)?;
     counting().check(SingleWorker)?;

@@ -129,7 +129,7 @@ fn refusal(workflow: Workflow) -> String {
 #[test]
 fn an_unwired_in_port_fails_before_the_start() {
     let workflow = workflow! { node(PairUp) ~> discard() };
-    assert!(refusal(workflow).starts_with("node `join`: nothing is linked to its in port `left`"));
+    assert!(refusal(workflow).starts_with("node `pair_up`: nothing is linked to its in port `left`"));
 }
 
 #[test]

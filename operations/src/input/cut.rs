@@ -73,7 +73,7 @@ impl Inputs {
 
     fn cut(&mut self, name: &str, wanted: Wanted, part: &Part) -> Result<Cutting, Error> {
         let origin = self.listing.origin(name);
-        if !self.open.contains_key(name) || origin.has_shrunk()? {
+        if !self.open.contains_key(name) || origin.must_restart() {
             self.open.insert(name.to_owned(), open(origin, wanted, &self.reading, part)?);
         }
         let cutting = match self.open.get_mut(name).expect("it was just opened") {

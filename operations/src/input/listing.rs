@@ -75,8 +75,8 @@ impl Listing {
             }
         }
         for (origin, last_found) in self.origins.values() {
-            if let Origin::Followed { is_gone, .. } = origin {
-                is_gone.store(now.since(*last_found) > AFTERLIFE, Relaxed);
+            if let Origin::Followed { fate, .. } = origin {
+                fate.is_gone.store(now.since(*last_found) > AFTERLIFE, Relaxed);
             }
         }
         let waits_for_files = follow && files.paths().iter().any(|path| path != Path::new("-"));
@@ -91,5 +91,5 @@ fn can_grow(path: &Path) -> bool {
 fn followed(path: PathBuf) -> Result<(String, Origin), Error> {
     let opened = File::open(&path).and_then(|file| Ok((identity(&file.metadata()?), file)));
     let (name, file) = opened.map_err(|why| Error::new(format!("cannot read {}: {why}", path.display())))?;
-    Ok((name, Origin::Followed { path, file: file.into(), is_gone: Default::default() }))
+    Ok((name, Origin::Followed { path, file: file.into(), fate: Default::default() }))
 }

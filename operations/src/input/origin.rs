@@ -1,7 +1,7 @@
 //! One input of a source, and its bytes.
 
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind, Read, Seek};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -23,8 +23,15 @@ pub enum Origin {
     Followed {
         path: PathBuf,
         file: Arc<File>,
-        is_gone: Arc<AtomicBool>,
+        fate: Arc<Fate>,
     },
+}
+
+/// What has become of a followed file.
+#[derive(Default)]
+pub struct Fate {
+    pub is_gone: AtomicBool,
+    was_cut_back: AtomicBool,
 }
 
 impl Origin {
@@ -84,17 +91,16 @@ impl Origin {
                 let connection = Counted(tcp::Reader::connect(address, follow)?, progress);
                 Box::new(Background::new(|| Ok(Box::new(connection)), part.waker())?)
             }
-            Self::Followed { file, is_gone, .. } => {
-                (&**file).rewind()?;
-                Box::new(Counted(Growing { file: file.clone(), is_gone: is_gone.clone() }, progress))
-            }
+            Self::Followed { file, fate, .. } => Box::new(Counted(
+                Growing { file: file.clone(), fate: fate.clone(), offset: 0, tail: Vec::new() },
+                progress,
+            )),
         })
     }
 
     /// Whether a followed file has been cut back, as a rotation that copies it does.
-    pub fn has_shrunk(&self) -> io::Result<bool> {
-        let Self::Followed { file, .. } = self else { return Ok(false) };
-        Ok(file.metadata()?.len() < (&**file).stream_position()?)
+    pub fn must_restart(&self) -> bool {
+        matches!(self, Self::Followed { fate, .. } if fate.was_cut_back.swap(false, Relaxed))
     }
 
     pub fn cannot_read(&self, error: impl std::fmt::Display) -> Error {
@@ -132,14 +138,29 @@ impl<R: Read> Read for Counted<R> {
 
 struct Growing {
     file: Arc<File>,
-    is_gone: Arc<AtomicBool>,
+    fate: Arc<Fate>,
+    /// The last bytes that were read, and where they start. They are read again each time, since
+    /// a file that was cut back may have grown past its old size by then.
+    tail: Vec<u8>,
+    offset: u64,
 }
 
 impl Read for Growing {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match (&*self.file).read(buffer)? {
-            0 if !self.is_gone.load(Relaxed) => Err(ErrorKind::WouldBlock.into()),
-            length => Ok(length),
+        const TAIL_SIZE: usize = 1024;
+        let mut bytes = vec![0; self.tail.len() + buffer.len()];
+        let mut file = &*self.file;
+        let length = file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read(&mut bytes))?;
+        let Some(fresh) = bytes[..length].strip_prefix(&self.tail[..]) else {
+            self.fate.was_cut_back.store(true, Relaxed);
+            return Err(ErrorKind::WouldBlock.into());
+        };
+        if fresh.is_empty() && !self.fate.is_gone.load(Relaxed) {
+            return Err(ErrorKind::WouldBlock.into());
         }
+        buffer[..fresh.len()].copy_from_slice(fresh);
+        let passed = length.saturating_sub(TAIL_SIZE);
+        (self.offset, self.tail) = (self.offset + passed as u64, bytes[passed..length].to_vec());
+        Ok(fresh.len())
     }
 }

@@ -37,15 +37,21 @@ pub fn open(place: Place, part: &Part) -> Result<Box<dyn Sink>, Error> {
     };
     Ok(match place {
         Place::Nowhere => stream("nowhere", encoder::plain(), Box::new(io::sink())),
-        Place::Terminal => stream(STANDARD_OUTPUT, Box::new(Table::default()), Box::new(StandardOutput)),
+        Place::Terminal => stream(STANDARD_OUTPUT, Box::<Table>::default(), Box::new(StandardOutput)),
         Place::Standard(format) => {
             claim(part, Path::new("/dev/stdout"), STANDARD_OUTPUT, Access::Write)?;
             stream(STANDARD_OUTPUT, encoder::for_stream(format)?, Box::new(StandardOutput))
         }
-        // A pipe or a device cannot be replaced.
-        Place::File(path, format) if path.exists() && !path.is_file() => {
+        Place::Live(path, format) => {
             let name = path.display().to_string();
-            let file = File::create(&path).map_err(|error| cannot_write(&name, error))?;
+            claim(part, &path, &name, Access::Write)?;
+            // It is not emptied, since it may turn out to be an input.
+            let file = File::options().create(true).append(true).open(&path);
+            let file = file.map_err(|error| cannot_write(&name, error))?;
+            if file.metadata()?.len() > 0 {
+                return Err(Error::new(format!("{name} holds the output of an earlier run, or an input"))
+                    .with_help("remove it, or name another file"));
+            }
             stream(&name, encoder::for_stream(format)?, Box::new(file))
         }
         Place::File(path, format) => Box::new(FileSink::file(path, format, part)?),

@@ -4,6 +4,8 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use crate::Format;
+use crate::format::Compression;
+use crate::input::Reading;
 use crate::prelude::*;
 use crate::services::Address;
 
@@ -25,6 +27,7 @@ pub struct Writing {
 pub struct Target {
     name: Name,
     format: Option<Format>,
+    is_live: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +39,7 @@ enum Name {
 
 impl<P: Into<PathBuf>> From<P> for Target {
     fn from(path: P) -> Self {
-        Self { name: Name::Path(path.into()), format: None }
+        Self { name: Name::Path(path.into()), format: None, is_live: false }
     }
 }
 
@@ -46,6 +49,8 @@ pub enum Place {
     Terminal,
     Standard(Format),
     File(PathBuf, Format),
+    /// A pipe, a device, or a file that is written as the values come.
+    Live(PathBuf, Format),
     Folder(PathBuf, Format),
     Service(Address),
 }
@@ -57,12 +62,18 @@ impl Target {
         Self { format: Some(format), ..self }
     }
 
+    /// Writes a file as the values come, not whole at the end. It is so in any job that follows its input.
+    #[must_use]
+    pub fn live(self) -> Self {
+        Self { is_live: true, ..self }
+    }
+
     pub(crate) fn results() -> Self {
-        Self { name: Name::Results, format: None }
+        Self { name: Name::Results, format: None, is_live: false }
     }
 
     pub(crate) fn rejects() -> Self {
-        Self { name: Name::Rejects, format: None }
+        Self { name: Name::Rejects, format: None, is_live: false }
     }
 
     pub(super) fn path(&self) -> Option<&Path> {
@@ -77,10 +88,10 @@ impl Target {
                 return Ok(Place::Terminal);
             }
             (Name::Results, None, _) => ("-".into(), format, false),
-            (Name::Results, Some(path), _) => match Format::of(&path) {
-                Some(named) => (path, format.or(Some(named)), false),
-                None => (path.clone(), format, !path.exists()),
-            },
+            (Name::Results, Some(path), _) => {
+                let is_folder = names_a_folder(&path, format)?;
+                (path, format, is_folder)
+            }
             (Name::Rejects, _, Some(path)) => (path, None, false),
             (Name::Path(path), ..) => (path.clone(), self.format, false),
         };
@@ -93,12 +104,51 @@ impl Target {
             return Ok(Place::Service(address));
         }
         let format = format.or(Format::of(&path)).unwrap_or(Format::JsonLines);
-        Ok(if path == Path::new("-") {
-            Place::Standard(format)
-        } else if is_folder || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            Place::Folder(path, format)
-        } else {
-            Place::File(path, format)
+        let is_live = self.is_live || part.settings().options::<Reading>().follow;
+        let is_folder = is_folder || path.is_dir() || ends_in_slash(&path);
+        let needs_an_end =
+            is_folder || Compression::of(&path).is_some() || matches!(format, Format::Json | Format::Parquet);
+        Ok(match path {
+            _ if is_live && needs_an_end => {
+                return Err(Error::new(format!(
+                    "{} would be complete only at the end, which never comes",
+                    path.display()
+                ))
+                .with_help(
+                    "write JSON Lines or CSV to a file that is not compressed, or write to a service",
+                ));
+            }
+            _ if path == Path::new("-") => Place::Standard(format),
+            _ if is_folder => Place::Folder(path, format),
+            _ if is_live || path.exists() && !path.is_file() => Place::Live(path, format),
+            _ => Place::File(path, format),
         })
+    }
+}
+
+fn ends_in_slash(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"/")
+}
+
+/// Whether `--output` names a folder that is yet to be made.
+fn names_a_folder(path: &Path, format: Option<Format>) -> Result<bool, Error> {
+    let is_new =
+        !path.exists() && !ends_in_slash(path) && path != Path::new("-") && Address::of(path).is_none();
+    let looks_like_a_file = path
+        .extension()
+        .is_some_and(|end| end.as_encoded_bytes().first().is_some_and(u8::is_ascii_alphabetic));
+    match (Format::of(path), format) {
+        (Some(named), Some(stated)) if named != stated => Err(Error::new(format!(
+            "the name {} does not go with --to {}",
+            path.display(),
+            stated.extension()
+        ))),
+        (None, None) if is_new && looks_like_a_file => {
+            Err(Error::new(format!("the name {} tells no format that can be written", path.display()))
+                .with_help(
+                    "end it in .csv, .tsv, .json, .jsonl or .parquet, give --to, or end a folder's name in /",
+                ))
+        }
+        (named, _) => Ok(is_new && named.is_none() && !looks_like_a_file),
     }
 }

@@ -117,7 +117,7 @@ impl DecimalMarks {
             }
         }
         Self {
-            point_is_decimal: (!commas).then_some(true),
+            point_is_decimal: (!commas && (points || !has_semicolons)).then_some(true),
             comma_is_decimal: match (points, commas) {
                 (false, _) if commas || has_semicolons => Some(true),
                 (true, false) => Some(false),
@@ -226,7 +226,8 @@ mod tests {
         assert_eq!(read("1,234", &[], true), Some(1.234));
         assert_eq!(read("1,234", &["2.5"], false), Some(1234.0));
         assert_eq!(read("1,234", &[], false), None);
-        assert_eq!(read("1.234", &[], true), Some(1.234));
+        assert_eq!(read("1.234", &["2.5"], true), Some(1.234));
+        assert_eq!(read("1.234", &["987"], true), None);
         assert_eq!(read("1.234", &["2,5"], true), None);
     }
 }

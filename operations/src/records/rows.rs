@@ -72,7 +72,9 @@ impl<R: Reader> Walk<'_, R> {
             let table = Table::new(dialect, names).map_err(|error| error.at(&piece.file))?;
             let (mut splitter, mut cells) = (Splitter::new(text, dialect.separator), Vec::new());
             while let Some((span, split)) = splitter.next_row(&mut cells) {
-                if split.is_ok() && cells.iter().all(|cell| cell.is_blank()) {
+                // In a sole column, `""` is how an empty cell is told from an empty row.
+                let is_written_out = || dialect.header.len() == 1 && text[span.start..].starts_with('"');
+                if split.is_ok() && cells.iter().all(|cell| cell.is_blank()) && !is_written_out() {
                     continue;
                 }
                 let read = split.and_then(|()| table.check_width(&cells)).map_err(Into::into);

@@ -38,7 +38,10 @@ impl Reader {
         loop {
             std::thread::sleep(RETRY);
             match connect(&self.address) {
-                Ok(stream) => return Ok(drop(std::mem::replace(&mut self.stream, stream))),
+                Ok(stream) => {
+                    self.stream = stream;
+                    return Ok(());
+                }
                 Err(why) => {
                     outage.bear(io::Error::other(format!("cannot reach tcp://{}: {why}", self.address)))?
                 }

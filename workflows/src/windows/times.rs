@@ -54,6 +54,9 @@ impl Times {
 
 fn in_format(text: &str, format: &str) -> std::result::Result<Timestamp, jiff::Error> {
     let parsed = jiff::fmt::strtime::parse(format, text)?;
+    if parsed.year().is_some_and(|year| year < 100) {
+        return Err(jiff::Error::from_args(format_args!("a year of two digits is %y")));
+    }
     let time = if parsed.offset().is_some() || parsed.timestamp().is_some() {
         parsed.to_timestamp()?
     } else if let Some(zone) = parsed.iana_time_zone() {

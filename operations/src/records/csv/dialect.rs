@@ -9,7 +9,7 @@ use crate::Format;
 use crate::input::Reading;
 use crate::prelude::*;
 use crate::records::Head;
-use crate::records::number::DecimalMarks;
+use crate::records::number::{DecimalMarks, is_missing};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const MOST_ROWS: usize = 200;
@@ -40,6 +40,8 @@ struct Line<'a> {
 struct Attempt<'a> {
     separator: Separator,
     titles: usize,
+    /// Whether what it takes for a title could as well be the header and the first records.
+    is_doubtful: bool,
     rows: Vec<Line<'a>>,
 }
 
@@ -85,9 +87,17 @@ impl Dialect {
         };
         let attempts =
             stated.as_ref().map_or(&SEPARATORS[..], std::slice::from_ref).iter().map(attempt).collect();
-        let Attempt { separator, rows, .. } = choose(attempts, reading.format == Some(Format::Tsv))?;
+        let Attempt { separator, rows, is_doubtful, .. } =
+            choose(attempts, reading.format == Some(Format::Tsv))?;
         if rows.len() < 2 && !head.is_all {
             return Ok(None);
+        }
+        if is_doubtful {
+            let line = text[..start + rows[0].end].trim_end().lines().count();
+            return Err(Error::new(format!(
+                "its header could be its first row, or be on line {line} under a title"
+            ))
+            .with_help(format!("say which with --header-line 1 or --header-line {line}")));
         }
 
         let (header, end) =
@@ -129,9 +139,11 @@ impl<'a> Attempt<'a> {
             heads_a_table(&rows[at..]) && rows[..at].iter().all(|above| is_title(above, &rows[at]))
         };
         let titles =
-            (1..rows.len().min(MOST_TITLE_ROWS)).find(is_header).filter(|_| may_have_title).unwrap_or(0);
+            (1..rows.len().min(MOST_TITLE_ROWS)).rfind(is_header).filter(|_| may_have_title).unwrap_or(0);
+        let is_doubtful =
+            titles > 0 && !is_clearly_header(&rows[titles - 1], &rows[titles], &rows[titles + 1..]);
         rows.drain(..titles);
-        Self { separator, titles, rows }
+        Self { separator, titles, is_doubtful, rows }
     }
 
     fn width(&self) -> usize {
@@ -154,11 +166,29 @@ fn is_title(row: &Line, header: &Line) -> bool {
 fn heads_a_table(rows: &[Line]) -> bool {
     let [header, under @ ..] = rows else { return false };
     // Figures under a lone name are one column with decimal commas.
-    let has_names =
-        header.cells.iter().any(|cell| !cell.is_blank() && cell.raw().trim().parse::<f64>().is_err());
+    let has_names = header.cells.iter().any(|cell| !cell.is_blank() && !is_figure(cell));
     let fitting =
         under.iter().filter(|row| row.is_sound && row.cells.len() > 1 && row.reach <= header.cells.len());
     header.is_sound && header.filled > 1 && has_names && fitting.count() * 4 >= under.len().max(1) * 3
+}
+
+/// Names stand under an empty row, or over a column of figures.
+fn is_clearly_header(above: &Line, header: &Line, under: &[Line]) -> bool {
+    let has_digit = |cell: &Cell| cell.raw().bytes().any(|byte| byte.is_ascii_digit());
+    let heads_figures = |(column, name): (usize, &Cell)| {
+        let mut cells = under
+            .iter()
+            .filter_map(|row| row.cells.get(column))
+            .filter(|cell| !is_missing(cell.raw()))
+            .peekable();
+        !is_missing(name.raw()) && !has_digit(name) && cells.peek().is_some() && cells.all(has_digit)
+    };
+    above.stands_apart && !header.cells.iter().any(is_figure)
+        || header.cells.iter().enumerate().any(heads_figures)
+}
+
+fn is_figure(cell: &Cell) -> bool {
+    cell.raw().trim().parse::<f64>().is_ok()
 }
 
 fn choose(mut attempts: Vec<Attempt>, prefers_tabs: bool) -> Result<Attempt, Error> {
