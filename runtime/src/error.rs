@@ -16,7 +16,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// A failure: what went wrong, in which node, and what to do about it.
 ///
 /// A callback may fail with one of these to add a line of help.
-pub struct Error {
+pub struct Error(Box<Details>);
+
+/// Boxed, so that the results of functions that run for each record stay small.
+struct Details {
     cause: Cause,
     node: Option<String>,
     host: Option<String>,
@@ -28,14 +31,15 @@ impl Error {
     pub fn new(cause: impl Into<Cause>) -> Self {
         match cause.into().downcast::<Self>() {
             Ok(error) => *error,
-            Err(cause) => Self { cause, node: None, host: None, help: None },
+            Err(cause) => Self(Box::new(Details { cause, node: None, host: None, help: None })),
         }
     }
 
     /// Adds what the user can do about it.
     #[must_use]
-    pub fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
     }
 
     /// Puts where it happened before the message, as in `trips.csv, line 7: ..`.
@@ -46,31 +50,34 @@ impl Error {
 
     /// Puts the start of a sentence before the message. Only the text of the cause is kept.
     #[must_use]
-    pub fn after(self, start: impl fmt::Display) -> Self {
-        Self { cause: format!("{start}{}", self.causes()).into(), ..self }
+    pub fn after(mut self, start: impl fmt::Display) -> Self {
+        self.0.cause = format!("{start}{}", self.causes()).into();
+        self
     }
 
-    pub(crate) fn in_node(self, node: &str) -> Self {
-        Self { node: Some(node.to_owned()), ..self }
+    pub(crate) fn in_node(mut self, node: &str) -> Self {
+        self.0.node = Some(node.to_owned());
+        self
     }
 
-    pub(crate) fn on_host(self, host: &str) -> Self {
-        Self { host: Some(host.to_owned()), ..self }
+    pub(crate) fn on_host(mut self, host: &str) -> Self {
+        self.0.host = Some(host.to_owned());
+        self
     }
 
     /// The name of the host on which it failed, if it was not in this process.
     pub fn host(&self) -> Option<&str> {
-        self.host.as_deref()
+        self.0.host.as_deref()
     }
 
     /// The name of the node that failed, if it was one.
     pub fn node(&self) -> Option<&str> {
-        self.node.as_deref()
+        self.0.node.as_deref()
     }
 
     /// The error that a callback failed with, to downcast. From another host, only its text comes.
     pub fn cause(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
-        &*self.cause
+        &*self.0.cause
     }
 }
 
@@ -84,14 +91,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.node, &self.host) {
+        match (&self.0.node, &self.0.host) {
             (Some(node), Some(host)) => write!(f, "node `{node}` on host `{host}`: ")?,
             (Some(node), None) => write!(f, "node `{node}`: ")?,
             (None, Some(host)) => write!(f, "host `{host}`: ")?,
             (None, None) => {}
         }
         f.write_str(&self.causes())?;
-        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+        self.0.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
     }
 }
 
@@ -105,13 +112,13 @@ pub(crate) struct Report {
 
 impl From<Error> for Report {
     fn from(error: Error) -> Self {
-        Self { causes: error.causes(), node: error.node, help: error.help }
+        Self { causes: error.causes(), node: error.0.node, help: error.0.help }
     }
 }
 
 impl Report {
     pub fn into_error(self) -> Error {
-        Error { node: self.node, help: self.help, ..Error::new(self.causes) }
+        Error(Box::new(Details { cause: self.causes.into(), node: self.node, host: None, help: self.help }))
     }
 }
 

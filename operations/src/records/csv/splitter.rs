@@ -22,12 +22,12 @@ impl<'a> Cell<'a> {
     }
 
     fn undoubled(&self) -> String {
-        let (mut text, mut quotes) = (String::with_capacity(self.raw.len()), 0);
-        text.extend(self.raw.chars().filter(|&c| {
-            quotes += usize::from(c == '"');
-            c != '"' || quotes % 2 == 0
-        }));
-        text
+        let (mut text, mut rest) = (String::with_capacity(self.raw.len()), self.raw);
+        while let Some(quote) = rest.bytes().position(|byte| byte == b'"') {
+            text.push_str(&rest[..=quote]);
+            rest = &rest[quote + 2..];
+        }
+        text + rest
     }
 
     #[inline(always)]
