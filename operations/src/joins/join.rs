@@ -1,9 +1,8 @@
 use std::time::Duration;
 
 use pondskater_runtime::operation::Either;
-use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
+use super::rows::Rows;
 use super::timed::Closeness;
 use super::{Full, Inner, JoinKind, Left, TimedJoin};
 use crate::prelude::*;
@@ -16,7 +15,7 @@ defoperation! {
         in right: (K, R);
         out joined: Kind::Row<K, L, R>;
         strategy KeyedState;
-        initial_state: Rows<L, R> = Rows::default();
+        initial_state: Rows<L, R> = Rows::None;
 
         fn key(left: &(K, L)) -> &K {
             &left.0
@@ -27,27 +26,29 @@ defoperation! {
         }
 
         fn react(left: (K, L)) {
-            state().rights.iter().filter_map(|right| Kind::row(&left.0, Some(left.1.clone()), Some(right.clone()))) ~>> joined;
-            state().lefts.push(left.1);
+            let row = Either::Left(left.1);
+            matches::<_, _, _, Kind>(&left.0, &state(), &row) ~>> joined;
+            state().store(row);
         }
 
         fn react(right: (K, R)) {
-            state().lefts.iter().filter_map(|left| Kind::row(&right.0, Some(left.clone()), Some(right.1.clone()))) ~>> joined;
-            state().rights.push(right.1);
+            let row = Either::Right(right.1);
+            matches::<_, _, _, Kind>(&right.0, &state(), &row) ~>> joined;
+            state().store(row);
         }
 
         fn finish(key: K) {
-            let Rows { lefts, rights } = &mut state();
+            let (lefts, rights) = state().sides();
             if Kind::IS_OUTER && (lefts.is_empty() || rights.is_empty()) {
-                lefts.drain(..).filter_map(|left| Kind::row(&key, Some(left), None::<R>)) ~>> joined;
-                rights.drain(..).filter_map(|right| Kind::row(&key, None::<L>, Some(right))) ~>> joined;
+                lefts.iter().filter_map(|left| Kind::row(&key, Some(left.clone()), None::<R>)) ~>> joined;
+                rights.iter().filter_map(|right| Kind::row(&key, None::<L>, Some(right.clone()))) ~>> joined;
             }
         }
 
         impl ProbeAndStore {
             fn probe(row: Either<(K, L), (K, R)>) {
                 let (key, row) = keyed(row);
-                state().pairs(&row).filter_map(|(left, right)| Kind::row(&key, Some(left.clone()), Some(right.clone()))) ~>> joined;
+                matches::<_, _, _, Kind>(&key, &state(), &row) ~>> joined;
             }
 
             fn store(row: Either<(K, L), (K, R)>) {
@@ -92,41 +93,18 @@ impl<K: Key, L: Data, R: Data, Kind: JoinKind> Join<K, L, R, Kind> {
     }
 }
 
+#[inline(always)]
+fn matches<'a, K: Data, L: Data, R: Data, Kind: JoinKind>(
+    key: &'a K,
+    rows: &'a Rows<L, R>,
+    row: &'a Either<L, R>,
+) -> impl Iterator<Item = Kind::Row<K, L, R>> {
+    rows.pairs(row).filter_map(|(left, right)| Kind::row(key, Some(left.clone()), Some(right.clone())))
+}
+
 pub(super) fn keyed<K, L, R>(row: Either<(K, L), (K, R)>) -> (K, Either<L, R>) {
     match row {
         Either::Left((key, left)) => (key, Either::Left(left)),
         Either::Right((key, right)) => (key, Either::Right(right)),
-    }
-}
-
-/// The rows of both sides. Most keys have one on each, which then needs no allocation.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(bound = "L: Data, R: Data")]
-pub struct Rows<L, R> {
-    lefts: SmallVec<[L; 1]>,
-    rights: SmallVec<[R; 1]>,
-}
-
-impl<L, R> Default for Rows<L, R> {
-    fn default() -> Self {
-        Self { lefts: SmallVec::new(), rights: SmallVec::new() }
-    }
-}
-
-impl<L, R> Rows<L, R> {
-    /// A row with each of the other side.
-    pub(super) fn pairs<'a>(&'a self, row: &'a Either<L, R>) -> impl Iterator<Item = (&'a L, &'a R)> {
-        let (lefts, rights) = match row {
-            Either::Left(left) => (std::slice::from_ref(left), &self.rights[..]),
-            Either::Right(right) => (&self.lefts[..], std::slice::from_ref(right)),
-        };
-        lefts.iter().flat_map(move |left| rights.iter().map(move |right| (left, right)))
-    }
-
-    pub(super) fn store(&mut self, row: Either<L, R>) {
-        match row {
-            Either::Left(left) => self.lefts.push(left),
-            Either::Right(right) => self.rights.push(right),
-        }
     }
 }

@@ -1,6 +1,6 @@
 use pondskater_runtime::operation::Either;
 
-use super::join::Rows;
+use super::rows::Rows;
 use crate::prelude::*;
 
 defoperation! {
@@ -11,7 +11,7 @@ defoperation! {
         out joined: (L, R);
         strategy JoinMatrix;
         config { test: F }
-        initial_state: Rows<L, R> = Rows::default();
+        initial_state: Rows<L, R> = Rows::None;
 
         fn react(left: L) {
             let row = Either::Left(left);

@@ -4,6 +4,7 @@ mod enrich;
 mod join;
 mod join_where;
 mod kinds;
+mod rows;
 mod timed;
 
 pub use enrich::Enrich;
