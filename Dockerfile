@@ -6,7 +6,8 @@ RUN cargo build --release --locked --bin pondskater
 
 FROM debian:bookworm-slim
 # As process 1 the program would ignore SIGTERM, so tini passes it on.
-RUN apt-get update && apt-get install --yes --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install --yes --no-install-recommends tini ca-certificates libssl3 tzdata \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /source/target/release/pondskater /usr/local/bin/app
 COPY samples /samples
 USER 65534:65534
