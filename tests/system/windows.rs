@@ -51,7 +51,7 @@ fn run<W: Upstream<Item = Windowed<u16, Vec<i64>>>>(
 
 /// Most are of one of the groups in which `window` keeps its keys.
 fn keys() -> Vec<u16> {
-    (0..).filter(|key| stable_hash(key) >> 56 == 0).take(8).chain([1, 2]).collect()
+    (0..).filter(|key| stable_hash(key) >> 57 == 0).take(8).chain([1, 2]).collect()
 }
 
 fn row(

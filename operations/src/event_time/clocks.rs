@@ -68,11 +68,9 @@ impl Clocks {
     #[inline(always)]
     pub fn admits(&mut self, times: &[Timestamp]) -> bool {
         // Of times that are in order, the first and the last tell all.
-        let ends = times
-            .first()
-            .zip(times.last())
-            .filter(|_| times.is_sorted())
-            .map(|(&first, &last)| [first, last]);
+        let are_in_order = times.array_windows().fold(true, |all, [a, b]| all & (a <= b));
+        let ends =
+            times.first().zip(times.last()).filter(|_| are_in_order).map(|(&first, &last)| [first, last]);
         let (mut newest, mut most_behind, mut oldest) = (i64::MIN, 0, i64::MAX);
         for time in ends.as_ref().map_or(times, |ends| ends).iter().map(|time| time.as_micros()) {
             (newest, oldest) = (newest.max(time), oldest.min(time));

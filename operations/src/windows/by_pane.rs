@@ -5,10 +5,9 @@ use std::borrow::Cow;
 use pondskater_runtime::operation::{Never, Timer};
 use pondskater_runtime::strategy::{Deployment, Holding, PerKey, Role, Strategy, Worker, Workers};
 
-use super::combiner::{Combiner, Parcel};
-use super::keyed_states::Entry;
+use super::combiner::Combiner;
 use super::pane_states::PaneStates;
-use super::window::GROUPS;
+use super::parcel::Parcel;
 use super::{Aggregate, Window};
 use crate::prelude::*;
 
@@ -21,36 +20,31 @@ impl<K: Key, V: Data, A: Aggregate<V>> Strategy<Window<K, V, A>> for ByPane {
     fn deploy(self, node: &mut Deployment<Window<K, V, A>>) {
         let count = node.threads();
         let combiners = node.local_role_with(move |op| Ok(Combiner::new(op.part(), count)));
-        let owners = node.role_with(|_| Ok(Owner(vec![Vec::new(); GROUPS])), Workers::PerThread);
+        let owners = node.role(Owner, Workers::PerThread);
         node.holds(&owners, Holding::Owned);
         node.link(&combiners, &owners, |parcel, to| to.send(parcel.owner, parcel));
     }
 }
 
-/// Sorts a parcel's states by their groups, in lists that are empty between parcels.
-struct Owner<K, S>(Vec<Vec<Entry<K, S>>>);
+/// Adds the states that it is sent to their groups' panes.
+#[derive(Clone)]
+struct Owner;
 
-impl<K: Key, V: Data, A: Aggregate<V>> Role<Window<K, V, A>> for Owner<K, A::State> {
+impl<K: Key, V: Data, A: Aggregate<V>> Role<Window<K, V, A>> for Owner {
     type In = Parcel<K, A::State>;
     type Sends = Never;
     type State = PerKey<Window<K, V, A>>;
 
     fn process(&mut self, parcel: Self::In, worker: &mut Worker<Window<K, V, A>, Self>) -> Outcome {
-        let (Worker { op, state, .. }, mut groups) = (worker, Vec::new());
-        for (group, key, state) in parcel.states {
-            let list = &mut self.0[usize::from(group)];
-            groups.extend(list.is_empty().then_some(group));
-            list.push((op.part().hash_of(&key), key, state));
-        }
-        for group in groups {
+        let (Worker { op, state, .. }, mut states) = (worker, parcel.states.into_iter());
+        for (group, count) in parcel.groups {
             let open = state.get(op, Cow::Owned(group));
             if let Some(end) = open.timer_for(&parcel.pane, &op.config().grid) {
                 op.set_timer(&group, Timer::Event(end));
             }
             let pane = &mut open.panes.get(parcel.pane.clone(), PaneStates::new).state;
-            pane.append(&mut self.0[usize::from(group)], |state, other| {
-                op.config().aggregate.merge(state, other)
-            })?;
+            let own = states.by_ref().take(count).map(|(key, state)| (op.part().hash_of(&key), key, state));
+            pane.append(own, |state, other| op.config().aggregate.merge(state, other))?;
         }
         Ok(())
     }

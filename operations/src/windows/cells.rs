@@ -4,6 +4,9 @@
 
 use hashbrown::HashTable;
 
+use super::window::group_of;
+use crate::prelude::*;
+
 /// Where keys did not come again, they are not kept for this many panes.
 const PAUSE: u8 = 15;
 
@@ -15,6 +18,7 @@ pub struct Cells<K, S> {
 struct Cell<K, S> {
     key: K,
     state: S,
+    group: u8,
     is_used: bool,
 }
 
@@ -24,35 +28,45 @@ impl<K, S> Default for Cells<K, S> {
     }
 }
 
-impl<K: Eq + Clone, S> Cells<K, S> {
+impl<K: Key, S> Cells<K, S> {
     pub fn len(&self) -> usize {
         self.table.len()
     }
 
     #[inline(always)]
-    pub fn get(&mut self, key: K, hash_of: impl Fn(&K) -> u64, start: impl FnOnce() -> S) -> &mut S {
-        let hash = hash_of(&key);
+    pub fn get(&mut self, hash: u64, key: K, part: &Part, start: impl FnOnce() -> S) -> &mut S {
         let cell = match self.table.find_entry(hash, |cell| cell.key == key) {
             Ok(found) => found.into_mut(),
             Err(absent) => {
-                let cell = Cell { key, state: start(), is_used: true };
-                absent.into_table().insert_unique(hash, cell, |cell| hash_of(&cell.key)).into_mut()
+                std::hint::cold_path();
+                let cell = Cell { group: group_of(&key), key, state: start(), is_used: true };
+                absent.into_table().insert_unique(hash, cell, |cell| part.hash_of(&cell.key)).into_mut()
             }
         };
         cell.is_used = true;
         &mut cell.state
     }
 
-    /// Gives each key that has been used with its state, which starts again.
+    /// Gives the place and the group of each key that has been used.
     #[inline(always)]
-    pub fn sweep(&mut self, start: impl Fn() -> S, mut each: impl FnMut(K, S)) {
-        let mut used = 0;
-        for cell in self.table.iter_mut() {
-            if std::mem::take(&mut cell.is_used) {
-                each(cell.key.clone(), std::mem::replace(&mut cell.state, start()));
-                used += 1;
+    pub fn each_used(&self, mut each: impl FnMut(u32, u8)) {
+        for place in self.table.iter_buckets() {
+            if let Some(Cell { is_used: true, group, .. }) = self.table.get_bucket(place) {
+                each(place as u32, *group);
             }
         }
+    }
+
+    /// The key at a place, and its state, which starts again.
+    #[inline(always)]
+    pub fn take(&mut self, place: u32, start: S) -> (K, S) {
+        let cell = self.table.get_bucket_mut(place as usize).expect("a used place holds a key");
+        cell.is_used = false;
+        (cell.key.clone(), std::mem::replace(&mut cell.state, start))
+    }
+
+    /// Gets ready for another pane, when all of this many keys have been taken.
+    pub fn renew(&mut self, used: usize) {
         self.pause = if used * 5 < self.len() * 3 { PAUSE } else { self.pause.saturating_sub(1) };
         if used < self.table.capacity() / 4 {
             self.table = HashTable::with_capacity(used);

@@ -1,30 +1,18 @@
 //! Folds values where they arise, pane by pane, and sends the states to their groups' owners.
 
 use std::mem::take;
-use std::ops::Range;
 use std::vec::Drain;
 
 use pondskater_runtime::strategy::{Role, Tokens, Worker};
-use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
 use super::panes::{Pane, Panes};
-use super::window::{GROUPS, group_of};
+use super::parcel::{Packer, Parcel};
 use super::{Aggregate, Window, grid};
 use crate::prelude::*;
 
 /// A combiner that holds this many keys sends all on, so that the owners alone hold a large state.
 const MOST_KEYS: usize = 1 << 17;
-
-const LARGEST_PARCEL: usize = 1 << 13;
-
-/// Some keys' states in one pane, each with its group.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Parcel<K, S> {
-    pub owner: usize,
-    pub pane: Range<i64>,
-    pub states: Vec<(u8, K, S)>,
-}
 
 pub struct Combiner<K, S> {
     panes: Panes<Cells<K, S>>,
@@ -34,9 +22,9 @@ pub struct Combiner<K, S> {
     keys: usize,
     /// Whether a value has come for an earlier pane since the last was opened.
     has_stragglers: bool,
-    owner_of_group: [usize; GROUPS],
-    /// For each owner. They are empty between panes.
-    unsent: Vec<Vec<(u8, K, S)>>,
+    /// Those of the keys of the batch at hand.
+    hashes: Vec<u64>,
+    packer: Packer<K, S>,
 }
 
 impl<K: Key, S: Data> Combiner<K, S> {
@@ -46,8 +34,8 @@ impl<K: Key, S: Data> Combiner<K, S> {
             spares: Vec::new(),
             keys: 0,
             has_stragglers: false,
-            owner_of_group: std::array::from_fn(|group| part.owner_of(&(group as u8), owners)),
-            unsent: vec![Vec::new(); owners],
+            hashes: Vec::new(),
+            packer: Packer::new(part, owners),
         }
     }
 
@@ -55,24 +43,38 @@ impl<K: Key, S: Data> Combiner<K, S> {
     #[inline(always)]
     fn add<V: Data, A: Aggregate<V, State = S>>(
         &mut self,
-        mut times: &[Timestamp],
-        mut pairs: Drain<(K, V)>,
+        times: &[Timestamp],
+        pairs: &mut Drain<(K, V)>,
         worker: &mut Worker<Window<K, V, A>, Self>,
     ) -> Outcome {
-        while let Some(&time) = times.first() {
+        // In a loop of their own, several are worked out at once.
+        let mut hashes = take(&mut self.hashes);
+        hashes.resize(times.len(), 0);
+        for (hash, (key, _)) in hashes.iter_mut().zip(pairs.as_slice()) {
+            *hash = worker.op.part().hash_of(key);
+        }
+        let mut done = 0;
+        while let Some(&time) = times.get(done) {
             let mut run = 1;
             if let Some(Pane { span, state: cells }) = self.pane_at(time, worker)? {
-                run += times[1..].iter().take_while(|time| span.contains(&time.as_micros())).count();
+                let is_within = |time: &Timestamp| span.contains(&time.as_micros());
+                // Most batches lie in one pane, and a search that does not stop early is vectorised.
+                run = if done == 0 && times.iter().fold(true, |all, time| all & is_within(time)) {
+                    times.len()
+                } else {
+                    1 + times[done + 1..].iter().take_while(|time| is_within(time)).count()
+                };
                 let (part, aggregate, keys) = (worker.op.part(), &worker.op.config().aggregate, cells.len());
-                for (key, value) in pairs.by_ref().take(run) {
-                    aggregate.add(cells.get(key, |key| part.hash_of(key), || aggregate.start()), value)?;
+                for (&hash, (key, value)) in hashes[done..][..run].iter().zip(&mut *pairs) {
+                    aggregate.add(cells.get(hash, key, part, || aggregate.start()), value)?;
                 }
                 self.keys += cells.len() - keys;
             } else {
                 pairs.next();
             }
-            times = &times[run..];
+            done += run;
         }
+        self.hashes = hashes;
         if self.keys >= MOST_KEYS {
             self.release(worker)?;
             self.spares.drain(..self.spares.len() - 1);
@@ -119,29 +121,8 @@ impl<K: Key, S: Data> Combiner<K, S> {
         Pane { span, state: mut cells }: Pane<Cells<K, S>>,
         Worker { op, link, .. }: &mut Worker<Window<K, V, A>, Self>,
     ) {
-        let mut send = |owner, unsent: &mut Vec<_>| {
-            // One copy into memory that another core has read is cheaper than filling it state by state.
-            let mut states = Vec::new();
-            states.append(unsent);
-            link.send(Parcel { owner, pane: span.clone(), states });
-        };
-        let (mut owners, keys) = (Vec::new(), cells.len());
-        cells.sweep(
-            || op.config().aggregate.start(),
-            #[inline(always)]
-            |key, state| {
-                let group = group_of(&key);
-                let owner = self.owner_of_group[usize::from(group)];
-                let unsent = &mut self.unsent[owner];
-                match unsent.len() {
-                    0 => owners.push(owner),
-                    LARGEST_PARCEL => send(owner, unsent),
-                    _ => {}
-                }
-                unsent.push((group, key, state));
-            },
-        );
-        owners.into_iter().for_each(|owner| send(owner, &mut self.unsent[owner]));
+        let keys = cells.len();
+        self.packer.pack(span, &mut cells, || op.config().aggregate.start(), |parcel| link.send(parcel));
         self.keys -= keys - cells.len();
         self.spares.push(cells);
     }

@@ -11,6 +11,7 @@ mod open;
 mod operators;
 mod pane_states;
 mod panes;
+mod parcel;
 mod session;
 mod sliding_fold;
 mod window;

@@ -6,13 +6,13 @@ use super::keyed_states::{Entry, KeyedStates};
 use crate::prelude::*;
 
 /// The list may always be this long, and otherwise as long as the table.
-const SHORT_LIST: usize = 256;
+const SHORT_LIST: usize = 512;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PaneStates<K, S> {
     pub table: KeyedStates<K, S>,
     /// States from other workers, as they came. A sliding window can take them in with no table between.
-    list: Vec<Entry<K, S>>,
+    pub list: Vec<Entry<K, S>>,
 }
 
 impl<K: Eq, S> PaneStates<K, S> {
@@ -28,14 +28,14 @@ impl<K: Eq, S> PaneStates<K, S> {
     #[inline]
     pub fn append(
         &mut self,
-        entries: &mut Vec<Entry<K, S>>,
+        entries: impl ExactSizeIterator<Item = Entry<K, S>>,
         merge: impl Fn(&mut S, S) -> Outcome,
     ) -> Outcome {
         if self.list.is_empty() {
             // Another worker is likely to send as many.
             self.list.reserve_exact(entries.len() * 9 / 4);
         }
-        self.list.append(entries);
+        self.list.extend(entries);
         if self.list.len() > SHORT_LIST.max(self.table.len()) { self.settle(merge) } else { Ok(()) }
     }
 

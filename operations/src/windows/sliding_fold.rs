@@ -62,6 +62,8 @@ impl<K: Key, S: Data> SlidingFold<K, S> {
         states: PaneStates<K, S>,
         aggregate: &impl Aggregate<V, State = S>,
     ) -> Outcome {
+        prefetch(&self.folds);
+        prefetch(&states.list);
         let number = self.dropped_panes + self.panes.len() as u64 + 1;
         let mut pane = Vec::<(usize, S)>::with_capacity(states.len().min(self.places.len() + 1));
         states.drain(
@@ -86,6 +88,8 @@ impl<K: Key, S: Data> SlidingFold<K, S> {
             },
         )?;
         self.panes.push_back((start, pane));
+        // It is dropped next.
+        prefetch(&self.panes[0].1);
         Ok(())
     }
 
@@ -114,7 +118,9 @@ impl<K: Key, S: Data> SlidingFold<K, S> {
     }
 
     fn turn_over<V>(&mut self, aggregate: &impl Aggregate<V, State = S>) -> Outcome {
-        for (_, pane) in self.panes.iter_mut().rev() {
+        let mut panes = self.panes.iter_mut().rev().peekable();
+        while let Some((_, pane)) = panes.next() {
+            panes.peek().inspect(|(_, next)| prefetch(next));
             for (place, state) in pane {
                 let folds = &mut self.folds[*place];
                 folds.newer = aggregate.start();
@@ -142,5 +148,14 @@ impl<K: Key, S: Data> SlidingFold<K, S> {
             }
         }
         Ok(())
+    }
+}
+
+/// Starts to fetch the head of a list. One group's are too short for the processor to notice them.
+#[inline(always)]
+fn prefetch<T>(list: &[T]) {
+    const LINE: usize = 64;
+    for at in (0..list.len()).step_by((LINE / size_of::<T>()).max(1)).take(128) {
+        prefetch_index::prefetch_index(list, at);
     }
 }

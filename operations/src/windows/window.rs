@@ -37,7 +37,7 @@ impl<K, V> Windowed<K, V> {
 defoperation! {
     /// Folds each key's values in tumbling, sliding or calendar windows.
     ///
-    /// Strategies see its keys in 256 groups. A group has one table of keys for each pane and one
+    /// Strategies see its keys in 128 groups. A group has one table of keys for each pane and one
     /// timer for each window, where separate keys would each need panes and timers of their own.
     pub Window<K: Key, V: Data, A: Aggregate<V>> {
         in pair: (K, V);
@@ -93,9 +93,9 @@ defoperation! {
     }
 }
 
-pub(super) const GROUPS: usize = 1 << u8::BITS;
+pub(super) const GROUPS: usize = 128;
 
 #[inline(always)]
 pub(super) fn group_of<K: Key>(key: &K) -> u8 {
-    (stable_hash(key) >> 56) as u8
+    (stable_hash(key) >> (u64::BITS - GROUPS.ilog2())) as u8
 }

@@ -114,6 +114,21 @@ pub(crate) fn visit_bytes<T: Serialize + ?Sized>(value: &T, visit: impl FnMut(&[
     let _ = bincode::serde::encode_into_writer(value, Visitor(visit), FORMAT);
 }
 
+/// The byte form of `value` as a number, and its length, if that is at most 8.
+#[inline(always)]
+pub(crate) fn as_word<T: Serialize + ?Sized>(value: &T) -> Option<(u64, usize)> {
+    let mut word = [0; 8];
+    match bincode::serde::encode_into_slice(value, &mut word, FORMAT) {
+        Ok(length) => Some((u64::from_le_bytes(word), length)),
+        Err(too_long @ EncodeError::UnexpectedEnd) => {
+            // It owns nothing, and to drop it would be a call for every long key.
+            std::mem::forget(too_long);
+            None
+        }
+        Err(_) => None,
+    }
+}
+
 /// The order of two values' byte forms.
 #[inline(never)]
 pub fn compare<T: Serialize>(a: &T, b: &T) -> Ordering {

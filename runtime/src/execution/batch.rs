@@ -4,6 +4,7 @@ use std::vec::Drain;
 
 use prefetch_index::prefetch_index;
 
+use super::local::with_local;
 use super::values::Values;
 use crate::codec;
 use crate::operation::PartitionId;
@@ -94,6 +95,13 @@ impl<T: Data> Batch<T> {
         // With no call that grows the vector, a hot loop keeps its fields in registers.
         assert!(self.len() != self.values.capacity(), "a full batch is passed on before the next push");
         self.values.push(value);
+    }
+
+    /// Adds values that own no memory.
+    #[inline(always)]
+    pub fn extend(&mut self, values: impl Iterator<Item = T>) {
+        debug_assert!(!Self::OWNS_MEMORY);
+        self.values.extend(values);
     }
 
     /// Adds a value if `wanted`. A small one is written either way, so that nothing is mispredicted.
@@ -201,14 +209,18 @@ impl<T: Data> Batch<T> {
 
     /// Empties the batch into `take`, unless a token has no event time.
     #[inline(always)]
-    pub fn drain_timed<R>(&mut self, take: impl FnOnce(&[Timestamp], Drain<T>) -> R) -> Option<R> {
+    pub fn drain_timed<R>(&mut self, take: impl FnOnce(&[Timestamp], &mut Drain<T>) -> R) -> Option<R> {
         // A search that does not stop early is vectorised.
         let are_timed =
             self.times.iter().fold(self.has_times(), |all, &time| all & (time != Timestamp::NONE));
         if !are_timed {
             return None;
         }
-        let result = take(&self.times, self.values.drain(..));
+        let result = with_local(
+            &mut self.values.drain(..),
+            #[inline(always)]
+            |values| take(&self.times, values),
+        );
         self.clear();
         Some(result)
     }
@@ -261,11 +273,7 @@ impl<T: Data> Batch<T> {
     /// processor does that by itself for large ones.
     pub fn prefetch_contents(&self) {
         if Self::OWNS_MEMORY && self.owned_bytes <= 128 * self.len() {
-            let ends = |bytes: &[u8]| {
-                prefetch_index(bytes, 0);
-                prefetch_index(bytes, bytes.len().saturating_sub(1));
-            };
-            self.values.iter().for_each(|value| codec::visit_bytes(value, ends));
+            self.values.iter().for_each(|value| codec::visit_bytes(value, |bytes| prefetch_index(bytes, 0)));
         }
     }
 

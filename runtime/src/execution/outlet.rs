@@ -2,6 +2,7 @@
 
 use super::batch::Batch;
 use super::inlet::{AnyInlet, Inlet, Signal};
+use super::local::with_local;
 use super::pace::Pace;
 use super::task;
 use crate::operation::PartitionId;
@@ -31,10 +32,15 @@ pub struct Gate {
 /// The sending end of an out port, or of a role's links.
 pub struct Outlet<T> {
     batch: Batch<T>,
-    pace: Pace,
     batch_size: usize,
     /// The event time of the values that are being pushed. They get it afterwards, all at once.
     time: Timestamp,
+    onward: Box<Onward<T>>,
+}
+
+/// What an outlet needs only once a batch. It is boxed, so that no call learns an address in the worker.
+struct Onward<T> {
+    pace: Pace,
     dead_end: Option<String>,
     inlets: Vec<Box<dyn Inlet<T>>>,
     gate: Gate,
@@ -46,17 +52,15 @@ impl<T: Data> Outlet<T> {
     pub(crate) fn new(Wiring { dead_end, inlets, batch_size, emitted }: Wiring) -> Self {
         let mut batch = Batch::default();
         batch.set_room(1);
-        Self {
-            batch,
+        let onward = Box::new(Onward {
             pace: Pace::up_to(Batch::<T>::values_in(batch_size)),
-            batch_size,
-            time: Timestamp::NONE,
             dead_end,
             inlets: inlets.into_iter().map(AnyInlet::typed).collect(),
             gate: Gate::default(),
             checksum: 0,
             emitted,
-        }
+        });
+        Self { batch, batch_size, time: Timestamp::NONE, onward }
     }
 
     #[inline(always)]
@@ -122,21 +126,24 @@ impl<T: Data> Outlet<T> {
         if !self.batch.is_empty() {
             self.pass_on();
         }
-        self.gate = gate;
-        std::mem::take(&mut self.checksum)
+        self.onward.gate = gate;
+        std::mem::take(&mut self.onward.checksum)
     }
 
     /// Hands the batch to every inlet, which may run other workers or wait for room in a channel.
     #[inline(never)]
     pub(crate) fn pass_on(&mut self) {
-        self.batch.stamp(self.time);
-        let (tokens, meta) = (self.batch.len(), self.batch.meta());
-        self.hand_over();
-        self.batch.set_meta(&meta);
-        if tokens > 0 {
-            self.pace.lap(tokens);
-        }
-        self.batch.set_room(self.pace.tokens());
+        let (onward, time) = (&mut *self.onward, self.time);
+        with_local(&mut self.batch, move |batch| {
+            batch.stamp(time);
+            let (tokens, meta) = (batch.len(), batch.meta());
+            onward.hand_over(batch);
+            batch.set_meta(&meta);
+            if tokens > 0 {
+                onward.pace.lap(tokens);
+            }
+            batch.set_room(onward.pace.tokens());
+        });
     }
 
     /// Passes on another batch as it is, behind its own.
@@ -144,27 +151,7 @@ impl<T: Data> Outlet<T> {
         if !self.batch.is_empty() {
             self.pass_on();
         }
-        std::mem::swap(&mut self.batch, batch);
-        self.hand_over();
-        std::mem::swap(&mut self.batch, batch);
-    }
-
-    fn hand_over(&mut self) {
-        if let Some(port) = self.dead_end.as_ref().filter(|_| !self.batch.is_empty()) {
-            let error = Error::new(format!("a value reached `{port}`, which leads nowhere"));
-            task::fail(error.with_help("link it to a node, or to `discard()` if its values are not needed"));
-        }
-        if self.gate.is_sampling {
-            self.checksum =
-                self.batch.values().iter().map(codec::checksum).fold(self.checksum, u64::wrapping_add);
-        }
-        if self.gate.is_shut {
-            self.batch.clear();
-        } else if let Some((last, others)) = self.inlets.split_last_mut() {
-            self.emitted.add_alone(self.batch.len());
-            others.iter_mut().for_each(|inlet| inlet.accept(&mut self.batch.clone()));
-            last.accept(&mut self.batch);
-        }
+        self.onward.hand_over(batch);
     }
 
     /// A signal must not overtake tokens, so the open batch goes first.
@@ -172,7 +159,26 @@ impl<T: Data> Outlet<T> {
         if !self.batch.is_empty() {
             self.pass_on();
         }
-        self.inlets.iter_mut().for_each(|inlet| inlet.signal(signal));
+        self.onward.inlets.iter_mut().for_each(|inlet| inlet.signal(signal));
+    }
+}
+
+impl<T: Data> Onward<T> {
+    fn hand_over(&mut self, batch: &mut Batch<T>) {
+        if let Some(port) = self.dead_end.as_ref().filter(|_| !batch.is_empty()) {
+            let error = Error::new(format!("a value reached `{port}`, which leads nowhere"));
+            task::fail(error.with_help("link it to a node, or to `discard()` if its values are not needed"));
+        }
+        if self.gate.is_sampling {
+            self.checksum = batch.values().iter().map(codec::checksum).fold(self.checksum, u64::wrapping_add);
+        }
+        if self.gate.is_shut {
+            batch.clear();
+        } else if let Some((last, others)) = self.inlets.split_last_mut() {
+            self.emitted.add_alone(batch.len());
+            others.iter_mut().for_each(|inlet| inlet.accept(&mut batch.clone()));
+            last.accept(batch);
+        }
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Part {
     pub(crate) node: Arc<str>,
     pub(crate) host: Arc<str>,
     pub(crate) job: Arc<Shared>,
+    /// A copy of the job's, which a loop can keep in registers.
+    pub(crate) hasher: KeyHasher,
     pub(crate) alarm: Arc<Alarm>,
     pub(crate) meter: Arc<Meter>,
 }
@@ -48,7 +50,7 @@ impl Part {
     /// The hash of `key`, which is the same on all of the job's workers and differs between jobs.
     #[inline(always)]
     pub fn hash_of<K: serde::Serialize + Eq + ?Sized + 'static>(&self, key: &K) -> u64 {
-        self.job.hasher.hash(key)
+        self.hasher.hash(key)
     }
 
     /// Whether this is the worker that owns `key`.

@@ -10,9 +10,6 @@ use super::{Instance, Operation, React, Timer};
 use crate::Outcome;
 use crate::token::KeyHasher;
 
-/// The bytes of entries up to which prefetching costs more than the cache misses that it saves.
-const CACHE_SIZE: usize = 2 << 20;
-
 type Entry<Op> = (<Op as Operation>::Key, <Op as Operation>::State);
 type Table<Op> = HashTable<Entry<Op>, HugePages>;
 
@@ -24,6 +21,10 @@ pub struct PerKey<Op: Operation> {
 }
 
 impl<Op: Operation> PerKey<Op> {
+    /// The bytes of entries up to which prefetching costs more than the cache misses that it saves.
+    /// Keys that own memory branch on their lengths, so the processor overlaps fewer misses by itself.
+    const CACHE_SIZE: usize = if std::mem::needs_drop::<Op::Key>() { 256 << 10 } else { 2 << 20 };
+
     pub(crate) fn new(op: &Instance<Op>) -> Self {
         // Keys that one table gives up in its own order would pile up in another with the same seed.
         Self { table: Box::default(), hasher: KeyHasher::new(op.part.job.fresh_seed()) }
@@ -41,7 +42,7 @@ impl<Op: Operation> PerKey<Op> {
         if Op::SOLE_KEY.is_some() && !self.is_empty() {
             return self.table.iter_mut().next().expect("the table is not empty");
         }
-        let hash = self.hasher.hash(&*key);
+        let hash = self.hasher.quick_hash(&*key);
         let is_key = |(stored, _): &Entry<Op>| *stored.borrow() == *key;
         match self.table.find_entry(hash, is_key) {
             Ok(found) => found.into_mut(),
@@ -54,7 +55,7 @@ impl<Op: Operation> PerKey<Op> {
     #[cold]
     #[inline(never)]
     fn insert(table: &mut Table<Op>, hasher: KeyHasher, hash: u64, entry: Entry<Op>) -> &mut Entry<Op> {
-        let rehash = |(key, _): &Entry<Op>| hasher.hash::<Op::KeyRef>(key.borrow());
+        let rehash = |(key, _): &Entry<Op>| hasher.quick_hash::<Op::KeyRef>(key.borrow());
         table.insert_unique(hash, entry, rehash).into_mut()
     }
 
@@ -103,11 +104,11 @@ impl<Op: Operation> PerKey<Op> {
     }
 
     pub(crate) fn reserve(&mut self, keys: usize) {
-        self.table.reserve(keys, |(key, _)| self.hasher.hash::<Op::KeyRef>(key.borrow()));
+        self.table.reserve(keys, |(key, _)| self.hasher.quick_hash::<Op::KeyRef>(key.borrow()));
     }
 
     pub(crate) fn restore(&mut self, op: &Instance<Op>, key: Op::Key, state: Op::State) -> Outcome {
-        let (hasher, hash) = (self.hasher, self.hasher.hash::<Op::KeyRef>(key.borrow()));
+        let (hasher, hash) = (self.hasher, self.hasher.quick_hash::<Op::KeyRef>(key.borrow()));
         match self.table.find_entry(hash, |(stored, _)| *stored == key) {
             Ok(found) => return Op::merge_saved(op.config(), &mut found.into_mut().1, state),
             Err(absent) => Self::insert(absent.into_table(), hasher, hash, (key, state)),
@@ -121,26 +122,31 @@ impl<Op: Operation> PerKey<Op> {
 
     /// Whether `key` has a state.
     pub fn contains(&self, key: &Op::KeyRef) -> bool {
-        self.table.find(self.hasher.hash(key), |(stored, _)| *stored.borrow() == *key).is_some()
+        self.table.find(self.hasher.quick_hash(key), |(stored, _)| *stored.borrow() == *key).is_some()
     }
 
     /// Takes out the state of `key`, if there is one.
     pub fn remove(&mut self, key: &Op::KeyRef) -> Option<Op::State> {
-        let found = self.table.find_entry(self.hasher.hash(key), |(stored, _)| *stored.borrow() == *key);
+        let found =
+            self.table.find_entry(self.hasher.quick_hash(key), |(stored, _)| *stored.borrow() == *key);
         Some(found.ok()?.remove().0.1)
     }
 
     /// Starts to fetch the state of these keys, if it is unlikely to be in the cache, and tells if so.
     #[inline(always)]
     pub fn anticipate<'a>(&self, keys: impl Iterator<Item = Cow<'a, Op::KeyRef>>) -> bool {
-        if self.len() * size_of::<Entry<Op>>() < CACHE_SIZE {
+        if self.len() * size_of::<Entry<Op>>() < Self::CACHE_SIZE {
             return false;
         }
+        let Some(known) = self.table.iter_buckets().next() else { return false };
+        let Some(entry) = self.table.get_bucket(known) else { return false };
         for key in keys {
-            // This reads only the table's compact tags, and gives the entry's address untouched.
-            if let Some(likely) = self.table.iter_hash(self.hasher.hash(&*key)).next() {
-                prefetch_index(std::slice::from_ref(likely), 0);
-            }
+            // This reads only the table's compact tags. A new key will lie near the first bucket searched.
+            let hash = self.hasher.quick_hash(&*key);
+            let first = hash as usize & (self.table.num_buckets() - 1);
+            let likely = self.table.iter_hash_buckets(hash).next().unwrap_or(first);
+            // Buckets lie in falling order, so one entry's address gives that of any other.
+            prefetch_index(std::slice::from_ref(entry), known.wrapping_sub(likely));
         }
         true
     }

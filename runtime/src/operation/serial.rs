@@ -100,6 +100,7 @@ impl<Op: Operation> Serial<Op> {
             ended_ports: 0,
             node: Op::NAME.into(),
             host: MASTER.into(),
+            hasher: job.hasher,
             job,
             alarm: Alarm::new(),
             meter: Meter::new(0).into(),

@@ -111,6 +111,7 @@ impl Plan {
             node: node.name.as_str().into(),
             host,
             job: self.job.clone(),
+            hasher: self.job.hasher,
             alarm: alarm.clone(),
             meter: self.meters[&id].clone(),
         };

@@ -1,7 +1,10 @@
 //! One sender's end of a link: its deliver hook, and the marks that it sends between batches.
 
+use std::convert::Infallible;
+
 use super::Recipients;
 use super::recipients::Way;
+use super::tray::Tray;
 use crate::execution::batch::Batch;
 use crate::execution::fiber::Clock;
 use crate::execution::hot_loop;
@@ -9,6 +12,7 @@ use crate::execution::inlet::{Inlet, Signal};
 use crate::execution::mark::Mark;
 use crate::execution::pace::Linger;
 use crate::execution::task::Label;
+use crate::execution::values::Values;
 use crate::job::Shared;
 use crate::plan::Carries;
 use crate::time::Timestamp;
@@ -74,29 +78,16 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
             batch.drain_runs(|meta, count, values| {
                 recipients.meta = meta;
                 if recipients.uses_time {
-                    let mut times = values.times().iter();
-                    return values.take(
-                        count,
-                        #[inline(always)]
-                        |value| {
-                            recipients.time = times.next().copied().unwrap_or(Timestamp::NONE);
-                            deliver(value, recipients);
-                        },
-                    );
+                    deliver_timed(deliver, recipients, values, count);
+                } else if const { Tray::<T>::SUITS } && recipients.has_tray() {
+                    let mut left = count;
+                    while left > 0 {
+                        left -= fill_tray(deliver, recipients, values, left);
+                        recipients.empty_tray();
+                    }
+                } else {
+                    deliver_at_once(deliver, recipients, values, count);
                 }
-                hot_loop::run::<T, _, _, _, _>(
-                    deliver,
-                    recipients,
-                    values,
-                    #[inline(always)]
-                    move |deliver, recipients, values| {
-                        values.take(
-                            count,
-                            #[inline(always)]
-                            |value| deliver(value, recipients),
-                        );
-                    },
-                );
             });
             if self.eager
                 || self.linger.is_over()
@@ -126,4 +117,74 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
             }
         });
     }
+}
+
+#[inline(always)]
+fn deliver_timed<T: Data>(
+    deliver: &mut impl FnMut(T, &mut Recipients<T>),
+    recipients: &mut Recipients<T>,
+    values: &mut Values<T>,
+    count: usize,
+) {
+    let mut times = values.times().iter();
+    values.take(
+        count,
+        #[inline(always)]
+        |value| {
+            recipients.time = times.next().copied().unwrap_or(Timestamp::NONE);
+            deliver(value, recipients);
+        },
+    );
+}
+
+#[inline(always)]
+fn deliver_at_once<T: Data>(
+    deliver: &mut impl FnMut(T, &mut Recipients<T>),
+    recipients: &mut Recipients<T>,
+    values: &mut Values<T>,
+    count: usize,
+) {
+    hot_loop::run::<T, _, _, _, _>(
+        deliver,
+        recipients,
+        values,
+        #[inline(always)]
+        move |deliver, recipients, values| {
+            values.take(
+                count,
+                #[inline(always)]
+                |value| deliver(value, recipients),
+            );
+        },
+    );
+}
+
+/// Delivers up to `count` values, and tells how many. As it looks for room before each, the compiler
+/// drops all but the tray from a hook that sends once.
+#[inline(always)]
+fn fill_tray<T: Data>(
+    deliver: &mut impl FnMut(T, &mut Recipients<T>),
+    recipients: &mut Recipients<T>,
+    values: &mut Values<T>,
+    count: usize,
+) -> usize {
+    hot_loop::run::<T, _, _, _, _>(
+        deliver,
+        recipients,
+        values,
+        #[inline(always)]
+        move |deliver, recipients, values| {
+            let Ok(taken) = values.take_while(
+                count,
+                recipients,
+                Recipients::has_room_on_tray,
+                #[inline(always)]
+                |recipients, value| {
+                    deliver(value, recipients);
+                    Ok::<_, Infallible>(())
+                },
+            );
+            taken
+        },
+    )
 }

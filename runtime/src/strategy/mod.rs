@@ -10,6 +10,7 @@ pub(crate) mod recipients;
 mod role;
 mod state;
 mod tokens;
+mod tray;
 
 pub use crate::placement::{Gather, Hosts, Placement, Workers};
 pub use deployment::{Deployment, RoleId};

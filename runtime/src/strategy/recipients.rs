@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::tray::{Block, Tray};
 use crate::codec;
 use crate::execution::batch::Batch;
 use crate::execution::channel::Sender;
@@ -17,6 +18,8 @@ use crate::watch::meter::Activity;
 /// The workers among which a deliver hook chooses, numbered from 0.
 pub struct Recipients<T> {
     routes: Vec<Route<T>>,
+    /// It is empty between batches, and goes once a token has metadata or an event time.
+    tray: Option<Tray<T>>,
     hasher: KeyHasher,
     /// The metadata and the event time of the token that is being delivered.
     pub(super) meta: Meta,
@@ -68,6 +71,19 @@ impl<T: Data> Route<T> {
         }
     }
 
+    /// Adds the values at these places.
+    #[inline(always)]
+    fn gather(&mut self, values: &Block<T>, mut places: &[u8]) {
+        while !places.is_empty() {
+            if self.batch.is_full(self.batch_size) {
+                self.grow_or_send();
+            }
+            let (fitting, rest) = places.split_at(places.len().min(self.batch.room() - self.batch.len()));
+            self.batch.extend(fitting.iter().map(|&place| values[usize::from(place)].clone()));
+            places = rest;
+        }
+    }
+
     fn send(&mut self) {
         if self.batch.is_empty() {
             return;
@@ -101,6 +117,7 @@ impl<T: Data> Route<T> {
 impl<T: Data> Recipients<T> {
     pub(super) fn new(ways: Vec<Way<T>>, job: &Shared, neighbour: Option<usize>) -> Self {
         Self {
+            tray: Tray::for_recipients(ways.len()),
             routes: ways.into_iter().map(|way| Route::new(way, job)).collect(),
             hasher: job.hasher,
             meta: Meta::default(),
@@ -123,6 +140,17 @@ impl<T: Data> Recipients<T> {
     /// Sends `value` to one worker, waiting if its channel is full.
     #[inline(always)]
     pub fn send(&mut self, worker: usize, value: T) {
+        if self.has_tray() && !self.has_room_on_tray() {
+            self.empty_tray();
+        }
+        match self.tray.as_mut().filter(|_| Tray::<T>::SUITS) {
+            Some(tray) => tray.push(worker, value),
+            None => self.send_at_once(worker, value),
+        }
+    }
+
+    #[inline(always)]
+    fn send_at_once(&mut self, worker: usize, value: T) {
         let route = &mut self.routes[worker];
         if route.batch.is_full(route.batch_size) {
             route.grow_or_send();
@@ -180,7 +208,7 @@ impl<T: Data> Recipients<T> {
         let Dealt { all, tokens, bytes } = &mut self.dealt;
         (*all, *tokens, *bytes) = (*all + 1, *tokens + 1, *bytes + codec::weigh(&value));
         let is_over = *bytes >= self.routes[0].batch_size || *tokens > *all / (8 * self.routes.len());
-        self.send(self.next_in_turn, value);
+        self.send_at_once(self.next_in_turn, value);
         if is_over {
             self.mark_in_turn(Mark::Turn);
             (self.dealt.tokens, self.dealt.bytes) = (0, 0);
@@ -201,6 +229,26 @@ impl<T: Data> Recipients<T> {
         self.uses_meta |= batch.has_meta();
         self.uses_time |= batch.has_times();
         self.uses_either = self.uses_meta || self.uses_time;
+        self.tray.take_if(|_| self.uses_either);
+    }
+
+    #[inline(always)]
+    pub(super) fn has_tray(&self) -> bool {
+        Tray::<T>::SUITS && self.tray.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn has_room_on_tray(&self) -> bool {
+        self.tray.as_ref().is_some_and(|tray| !tray.is_full())
+    }
+
+    #[inline(never)]
+    pub(super) fn empty_tray(&mut self) {
+        if const { Tray::<T>::SUITS }
+            && let Some(tray) = &mut self.tray
+        {
+            tray.sort(self.routes.len(), |worker, values, places| self.routes[worker].gather(values, places));
+        }
     }
 
     pub(super) fn send_batches(&mut self) {

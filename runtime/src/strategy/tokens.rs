@@ -20,7 +20,7 @@ impl<T: Data> Tokens<'_, T> {
 
     /// If each has an event time, hands `take` those and the values, which it uses up.
     #[inline(always)]
-    pub fn take_timed(self, take: impl FnOnce(&[Timestamp], std::vec::Drain<T>) -> Outcome) -> Outcome {
+    pub fn take_timed(self, take: impl FnOnce(&[Timestamp], &mut std::vec::Drain<T>) -> Outcome) -> Outcome {
         self.0.drain_timed(take).unwrap_or(Ok(()))
     }
 
