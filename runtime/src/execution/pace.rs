@@ -52,9 +52,13 @@ impl Linger {
         Self { since: Duration::ZERO, limit: Self::LONGEST }
     }
 
-    /// State piles up behind a watermark, and falls out of the cache. But each one that is sent cuts
-    /// short the batch of every recipient.
-    pub fn of_watermarks(recipients: usize) -> Self {
+    /// State piles up behind a watermark, and falls out of the cache, so a worker gives its own often.
+    pub fn of_own_watermark() -> Self {
+        Self { since: Duration::ZERO, limit: Duration::from_micros(50) }
+    }
+
+    /// To send on a watermark that waits behind batches cuts short the batch of every recipient.
+    pub fn of_waiting_watermark(recipients: usize) -> Self {
         Self { since: Duration::ZERO, limit: Self::LONGEST / 16 * recipients.clamp(2, 16) as u32 }
     }
 

@@ -49,7 +49,7 @@ impl<Op: Operation, R: Role<Op>> Stage<Op, R> {
             saving,
             pace: Pace::up_to(1 << 16),
             linger: Linger::of_tokens(),
-            watermark_linger: Linger::of_watermarks(1),
+            watermark_linger: Linger::of_own_watermark(),
             promised: Timestamp::MIN,
             next_weighing: None,
         }

@@ -37,8 +37,8 @@ pub(crate) struct Delivery<T, D> {
     eager: bool,
     simulated: bool,
     linger: Linger,
-    /// A watermark needs every open batch to go first, so it waits a little for them to fill.
-    watermark: Option<Timestamp>,
+    /// Whether a watermark may be waiting behind an open batch, which gets a little time to fill.
+    holds_watermark: bool,
     watermark_linger: Linger,
 }
 
@@ -52,21 +52,19 @@ impl<T: Data, D> Delivery<T, D> {
         Self {
             label,
             deliver,
-            watermark_linger: Linger::of_watermarks(recipients.count()),
+            watermark_linger: Linger::of_waiting_watermark(recipients.count()),
             recipients,
             carries,
             eager,
             simulated,
             linger: Linger::of_tokens(),
-            watermark: None,
+            holds_watermark: false,
         }
     }
 
     fn send_all(&mut self) {
         self.recipients.send_batches();
-        if let Some(time) = self.watermark.take() {
-            self.recipients.mark_all(Mark::Watermark(time));
-        }
+        self.holds_watermark = false;
     }
 }
 
@@ -89,9 +87,7 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
                     deliver_at_once(deliver, recipients, values, count);
                 }
             });
-            if self.eager
-                || self.linger.is_over()
-                || self.watermark.is_some() && self.watermark_linger.is_over()
+            if self.eager || self.linger.is_over() || self.holds_watermark && self.watermark_linger.is_over()
             {
                 self.send_all();
             }
@@ -102,7 +98,8 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
         self.label.clone().during(|| match signal {
             Signal::Start | Signal::Flush => self.send_all(),
             Signal::Mark(Mark::Watermark(time)) => {
-                self.watermark = Some(time);
+                self.recipients.set_watermark(time);
+                self.holds_watermark = true;
                 if self.eager || self.simulated || self.watermark_linger.is_over() {
                     self.send_all();
                 }

@@ -49,6 +49,8 @@ pub(crate) enum Way<T> {
 
 struct Route<T> {
     batch: Batch<T>,
+    /// It follows the open batch, whenever that goes.
+    watermark: Option<Timestamp>,
     way: Way<T>,
     batch_size: usize,
     simulated: bool,
@@ -58,7 +60,8 @@ impl<T: Data> Route<T> {
     fn new(way: Way<T>, job: &Shared) -> Self {
         let mut batch = Batch::default();
         batch.set_room(1);
-        Self { batch, way, batch_size: job.settings.batch_size, simulated: job.clock == Clock::Simulated }
+        let (batch_size, simulated) = (job.settings.batch_size, job.clock == Clock::Simulated);
+        Self { batch, watermark: None, way, batch_size, simulated }
     }
 
     /// A batch starts small, since a sender has one for each recipient.
@@ -85,9 +88,15 @@ impl<T: Data> Route<T> {
     }
 
     fn send(&mut self) {
-        if self.batch.is_empty() {
-            return;
+        if !self.batch.is_empty() {
+            self.send_batch();
         }
+        if let Some(time) = self.watermark.take() {
+            self.mark(Mark::Watermark(time));
+        }
+    }
+
+    fn send_batch(&mut self) {
         match &mut self.way {
             Way::Remote(sender) => {
                 let bytes = self.batch.encode().unwrap_or_else(|error| task::fail(error));
@@ -249,6 +258,10 @@ impl<T: Data> Recipients<T> {
         {
             tray.sort(self.routes.len(), |worker, values, places| self.routes[worker].gather(values, places));
         }
+    }
+
+    pub(super) fn set_watermark(&mut self, time: Timestamp) {
+        self.routes.iter_mut().for_each(|route| route.watermark = Some(time));
     }
 
     pub(super) fn send_batches(&mut self) {

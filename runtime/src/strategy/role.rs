@@ -67,7 +67,7 @@ pub trait Role<Op: Operation>: Sized + 'static {
         worker.state.fire(&mut worker.op, key, timer)
     }
 
-    /// The event time before which it will emit and send nothing more. It is asked several times a
+    /// The event time before which it will emit and send nothing more. It is asked many times a
     /// millisecond, and when the input runs dry.
     fn watermark(&mut self, worker: &mut Worker<Op, Self>) -> Outcome<Timestamp> {
         self.release(worker)?;

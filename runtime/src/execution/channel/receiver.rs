@@ -34,7 +34,7 @@ impl<T: Data> Inbox<T> {
     pub fn receiver(self: &Arc<Self>) -> Receiver<T> {
         Receiver {
             inbox: self.clone(),
-            junction: Junction::new(&self.plans, self.lane_size),
+            junction: Junction::new(&self.plans, self.batch_size),
             batch: Batch::default(),
             lane: None,
             gathering: Gathering::new(),
