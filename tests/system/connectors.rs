@@ -173,6 +173,47 @@ fn a_followed_file_is_read_whole_lines_only_and_across_rotations() -> Result<()>
 }
 
 #[test]
+fn archives_and_parquet_that_appear_are_read_once_unless_they_are_rotated_copies() -> Result<()> {
+    #[derive(Clone, serde::Serialize, serde::Deserialize)]
+    struct Row {
+        n: u8,
+    }
+    let ((folder, _), got) = (named("app.csv", "n\n1\n"), Collector::new());
+    let (parquet, at) = (named("hidden.parquet", ""), |name| folder.path().join(name));
+    workflow! { read::<Row>(at("app.csv")) ~> write(&parquet.1) }.run()?;
+    let job =
+        workflow! { read::<Row>(following(folder.path())) ~> map(|row| row.n) ~> collect(&got) }.start()?;
+    assert_eq!(next(&got, 1), [1]);
+
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("nowhere", at("a dead link.csv"))?;
+    std::fs::write(at("app-2024-03-25.csv.gz"), gzip("n\n9\n"))?;
+    std::fs::write(at("apple.csv.gz"), gzip("n\n2\n"))?;
+    std::fs::write(at("slow.csv.gz"), "")?;
+    std::fs::copy(&parquet.1, at("app.parquet"))?;
+    assert_eq!(sorted(next(&got, 2)), [1, 2]);
+
+    std::fs::rename(at("apple.csv.gz"), at("done.csv.gz"))?;
+    std::fs::write(at("apple.csv.gz"), gzip("n\n3\n"))?;
+    std::fs::write(at("slow.csv.gz"), gzip("n\n4\n"))?;
+    assert_eq!(sorted(next(&got, 2)), [3, 4]);
+    job.stop()?;
+    assert!(got.take().is_empty());
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn a_followed_folder_that_cannot_be_listed_any_more_fails_the_job() -> Result<()> {
+    let ((folder, _), got) = (named("app.log", "one\n"), Collector::new());
+    let job = workflow! { lines(following(folder.path())) ~> collect(&got) }.start()?;
+    assert_eq!(next(&got, 1), ["one"]);
+    std::os::unix::fs::symlink(".", folder.path().join("circle"))?;
+    assert!(job.wait().is_err_and(|error| error.to_string().contains("circle")));
+    Ok(())
+}
+
+#[test]
 fn a_job_that_follows_its_input_writes_its_rejects_as_they_come() {
     let (folder, path) = named("a.csv", "a,b\n1,2\n1,2,3\n4,5\n");
     let run =

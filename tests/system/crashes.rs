@@ -394,8 +394,10 @@ fn a_followed_file_resumes_across_a_rotation() {
     job.put("logs/app.log", first);
     drop(job.under_way("run wordcount logs --running --follow --rate 500"));
     std::fs::rename(job.path("logs/app.log"), job.path("logs/app.log.1")).unwrap();
+    let (rest, last) = rest.split_at(rest.match_indices('\n').nth(1000).unwrap().0 + 1);
     job.put("logs/app.log", rest);
-    job.put("logs/app.log.2.gz", "an archive that has appeared since");
+    job.put("logs/app.log.2.gz", gzip(first));
+    job.put("logs/delivery.gz", gzip(last));
     let _running = job.start("run wordcount logs --running --follow");
     wait_until("all has come", || job.rows().len() >= running_counts().len());
     assert!(job.rows() == running_counts());

@@ -109,3 +109,10 @@ pub fn settled(count: impl Fn() -> usize) -> usize {
     });
     last
 }
+
+pub fn gzip(text: &str) -> Vec<u8> {
+    let mut packed = Vec::new();
+    std::io::copy(&mut flate2::read::GzEncoder::new(text.as_bytes(), Default::default()), &mut packed)
+        .unwrap();
+    packed
+}

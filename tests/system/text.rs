@@ -121,15 +121,10 @@ fn folders_and_patterns_give_each_file_once_in_name_order() -> Result<()> {
 
 #[test]
 fn every_member_of_an_archive_is_read_and_one_that_is_cut_off_is_an_error() -> Result<()> {
-    let gzip = |text: &[u8]| {
-        let mut packed = Vec::new();
-        std::io::copy(&mut flate2::read::GzEncoder::new(text, Default::default()), &mut packed)
-            .map(|_| packed)
-    };
     let zstd = |text: &[u8]| zstd::encode_all(text, 0);
     let folder = tempfile::tempdir()?;
     for (name, members) in
-        [("a.txt.GZ", [gzip(b"a b")?, gzip(b"c d")?]), ("a.zst", [zstd(b"a b")?, zstd(b"c d")?])]
+        [("a.txt.GZ", [gzip("a b"), gzip("c d")]), ("a.zst", [zstd(b"a b")?, zstd(b"c d")?])]
     {
         let (path, packed) = (folder.path().join(name), members.concat());
         std::fs::write(&path, &packed)?;

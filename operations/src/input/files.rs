@@ -75,15 +75,26 @@ impl Files {
     }
 }
 
+/// What becomes of a name behind which there is nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Missing {
+    Fails,
+    IsPassedOver,
+}
+
 /// The inputs that one name stands for.
-pub(super) fn find(path: &Path) -> Result<Vec<Origin>, Error> {
+pub(super) fn find(path: &Path, missing: Missing) -> Result<Vec<Origin>, Error> {
     if path == Path::new("-") {
         return Ok(vec![Origin::Standard]);
     }
     if let Some(address) = Address::of(path) {
         return Ok(vec![Origin::Tcp(address.hosts)]);
     }
-    let found = matches(path)?.iter().map(|found| inputs_at(found)).collect::<Result<Vec<_>, _>>()?;
+    let matches = matches(path)?;
+    if matches.is_empty() && missing == Missing::Fails {
+        return Err(Error::new(format!("no file matches {}", path.display())));
+    }
+    let found = matches.iter().map(|found| inputs_at(found, missing)).collect::<Result<Vec<_>, _>>()?;
     Ok(found.into_iter().flatten().collect())
 }
 
@@ -98,22 +109,30 @@ fn matches(path: &Path) -> Result<Vec<PathBuf>, Error> {
     // `**` matches a folder and what is in it, which must not be read twice.
     let all: HashSet<&Path> = found.iter().map(PathBuf::as_path).collect();
     let outermost = found.iter().filter(|path| !path.ancestors().skip(1).any(|folder| all.contains(folder)));
-    let outermost: Vec<_> = outermost.cloned().collect();
-    if outermost.is_empty() { Err(Error::new(format!("no file matches {pattern}"))) } else { Ok(outermost) }
+    Ok(outermost.cloned().collect())
 }
 
 /// A file itself, or all that are in a folder and not hidden, in name order.
-fn inputs_at(path: &Path) -> Result<Vec<Origin>, Error> {
+fn inputs_at(path: &Path, missing: Missing) -> Result<Vec<Origin>, Error> {
     let is_shown =
         |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_missing = |error: &std::io::Error| error.kind() == std::io::ErrorKind::NotFound;
     let mut inputs = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
     {
-        let (entry, metadata) =
-            entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata))).map_err(|error| {
+        let (entry, metadata) = match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
+            Ok((metadata, entry)) => (entry, metadata),
+            Err(error) if missing == Missing::IsPassedOver && error.io_error().is_some_and(is_missing) => {
+                continue;
+            }
+            Err(error) => {
                 let why = error.io_error().map_or(error.to_string(), ToString::to_string);
-                Error::new(format!("cannot read {}: {why}", error.path().unwrap_or(path).display()))
-            })?;
+                return Err(Error::new(format!(
+                    "cannot read {}: {why}",
+                    error.path().unwrap_or(path).display()
+                )));
+            }
+        };
         if !metadata.is_dir() {
             inputs.push(Origin::Path(entry.into_path(), metadata.is_file().then_some(metadata.len())));
         }

@@ -41,9 +41,9 @@ impl Inputs {
             }
             return Ok(partitions);
         };
-        // An archive that has appeared since the checkpoint is a rotated file, as it is in a running job.
+        // What has appeared since the checkpoint is looked at as it is in a running job.
         if let Partitions::Live(names) = &mut partitions {
-            names.retain(|name| self.resumed.contains(name) || self.listing.origin(name).size().is_none());
+            names.retain(|name| self.resumed.contains(name) || !self.listing.put_off(name));
         }
         Ok(partitions)
     }
@@ -55,6 +55,7 @@ impl Inputs {
         }
         self.resumed.insert(name.to_owned());
         self.follow_rename(name, position);
+        self.listing.note_saved(name, position);
         let help = "put it back as it was, or remove the checkpoints and the job's output to start again";
         let Some(origin) = self.listing.find(name) else {
             let had_ended = std::mem::replace(&mut position.has_ended, true);
@@ -150,7 +151,7 @@ fn open(
     part: &Part,
 ) -> Result<Open, Error> {
     let format = (wanted == Wanted::Records).then(|| format_of(origin, reading)).transpose()?;
-    position.stamp = stamp(origin);
+    (position.stamp, position.stem) = (stamp(origin), origin.stem());
     if format != Some(Format::Parquet) {
         return Ok(Open::Text(
             Cutter::open(origin, wanted, Reading { format, ..reading.clone() }, part)?.into(),

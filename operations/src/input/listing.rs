@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::files::{self, Files};
+use super::arrivals::Arrivals;
+use super::files::{self, Files, Missing};
 use super::origin::{Origin, identity};
+use super::position::Position;
 use crate::Format;
 use crate::claims::{Access, claim};
 use crate::format::Compression;
@@ -20,6 +22,9 @@ const AFTERLIFE: Duration = Duration::from_secs(5);
 pub struct Listing {
     /// Those that have not ended, and when each was last found.
     origins: HashMap<String, (Origin, Timestamp)>,
+    /// The names that have been given to inputs that are not followed.
+    taken: HashSet<String>,
+    arrivals: Arrivals,
     has_started: bool,
 }
 
@@ -45,6 +50,22 @@ impl Listing {
         self.origins.remove(name);
     }
 
+    pub fn note_saved(&mut self, name: &str, position: &Position) {
+        self.taken.insert(name.to_owned());
+        self.arrivals.note_followed(position.stem.clone());
+    }
+
+    /// Leaves a file that cannot grow to a later look, and tells whether it is one.
+    pub fn put_off(&mut self, name: &str) -> bool {
+        let Some(origin @ Origin::Path(_, Some(_))) = self.origins.get(name).map(|(origin, _)| origin) else {
+            return false;
+        };
+        self.arrivals.forget(origin);
+        self.taken.remove(name);
+        self.close(name);
+        true
+    }
+
     /// At first it finds every input before any is read, so that a wrong name fails at once.
     pub fn refresh(&mut self, files: &Files, follow: bool, part: &Part) -> Result<Partitions, Error> {
         if files.paths().is_empty() {
@@ -53,30 +74,13 @@ impl Listing {
             );
         }
         let is_first = !std::mem::replace(&mut self.has_started, true);
-        let (mut names, mut taken, now) = (Vec::new(), HashSet::new(), Timestamp::now());
+        let (mut names, now) = (Vec::new(), Timestamp::now());
+        self.arrivals.look_again();
         for given in files.paths() {
-            let found = match files::find(given) {
-                // A rotation leaves the name unused for a moment.
-                Err(_) if !is_first => continue,
-                found => found?,
-            };
-            for origin in found {
-                let (name, origin) = match origin {
-                    Origin::Path(path, Some(_)) if follow && can_grow(&path) => match followed(path) {
-                        Err(_) if !is_first => continue,
-                        followed => followed?,
-                    },
-                    // An archive that appears later is a rotated file, which has been read.
-                    _ if !is_first => continue,
-                    _ => {
-                        let repeats = (2..).map(|number| format!("{} ({number})", origin.name()));
-                        let mut names = [origin.name()].into_iter().chain(repeats);
-                        (
-                            names.find(|name| taken.insert(name.clone())).expect("numbers do not run out"),
-                            origin,
-                        )
-                    }
-                };
+            // A rotation leaves a name unused for a moment, and a file may be cleared away once it is read.
+            let found = files::find(given, if is_first { Missing::Fails } else { Missing::IsPassedOver });
+            for origin in self.unless_passing(found, is_first)?.unwrap_or_default() {
+                let Some((name, origin)) = self.name(origin, follow, is_first)? else { continue };
                 if !self.origins.contains_key(&name) {
                     origin.path().map_or(Ok(()), |path| claim(part, path, &origin.name(), Access::Read))?;
                     part.progress().expect(origin.size());
@@ -98,6 +102,32 @@ impl Listing {
         }
         let waits_for_files = follow && files.paths().iter().any(|path| path != Path::new("-"));
         Ok(if waits_for_files { Partitions::Live(names) } else { Partitions::InSequence(names) })
+    }
+
+    /// The partition's name for an input that is to be read.
+    fn name(
+        &mut self,
+        origin: Origin,
+        follow: bool,
+        is_first: bool,
+    ) -> Result<Option<(String, Origin)>, Error> {
+        match origin {
+            Origin::Path(path, Some(_)) if follow && can_grow(&path) => {
+                let named = self.unless_passing(followed(path), is_first)?;
+                self.arrivals.note_followed(named.as_ref().and_then(|(_, origin)| origin.stem()));
+                return Ok(named);
+            }
+            _ if is_first && follow => self.arrivals.note_taken(&origin),
+            _ if is_first || self.arrivals.is_due(&origin) => {}
+            _ => return Ok(None),
+        }
+        let repeats = (2..).map(|number| format!("{} ({number})", origin.name()));
+        let name = [origin.name()].into_iter().chain(repeats).find(|name| self.taken.insert(name.clone()));
+        Ok(name.map(|name| (name, origin)))
+    }
+
+    fn unless_passing<T>(&mut self, result: Result<T, Error>, is_first: bool) -> Result<Option<T>, Error> {
+        if is_first { result.map(Some) } else { self.arrivals.bear(result) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Input from files, standard input and services, which is cut into pieces and read in parallel.
 
+mod arrivals;
 mod background;
 mod cut;
 mod cutter;

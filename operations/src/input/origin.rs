@@ -66,6 +66,12 @@ impl Origin {
         io::copy(&mut bytes, &mut copy).map(|_| copy)
     }
 
+    /// If it is followed, its file's name less the last extension.
+    pub fn stem(&self) -> Option<String> {
+        let Self::Followed { path, .. } = self else { return None };
+        Some(path.file_stem()?.to_string_lossy().into_owned())
+    }
+
     pub fn size(&self) -> Option<u64> {
         if let Self::Path(_, size) = self { *size } else { None }
     }

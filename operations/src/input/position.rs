@@ -18,6 +18,8 @@ pub struct Position {
     pub offset: Option<u64>,
     /// While the file's stamp is the same, what was taken need not be compared.
     pub stamp: Option<String>,
+    /// For a followed file, what the names of its archives start with.
+    pub stem: Option<String>,
     pub has_ended: bool,
 }
 

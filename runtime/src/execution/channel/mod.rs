@@ -60,7 +60,6 @@ pub struct Inbox<T> {
     state: Mutex<Lanes<T>>,
     plans: Vec<LanePlan>,
     batch_size: usize,
-    lane_size: usize,
 }
 
 impl LanePlan {
@@ -83,7 +82,7 @@ impl<T: Data> Inbox<T> {
         };
         let lanes = plans.iter().map(lane).collect();
         let lanes = Lanes { lanes, ready: VecDeque::new(), waiting_receiver: None, receiver_gone: false };
-        Arc::new(Self { state: Mutex::new(lanes), plans, batch_size, lane_size })
+        Arc::new(Self { state: Mutex::new(lanes), plans, batch_size })
     }
 
     /// The sending end of a lane. An `eager` sender hands over each token on its own.
