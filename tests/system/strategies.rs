@@ -7,6 +7,7 @@ use pondskater::strategy::{Deployment, Strategy, Workers};
 use pondskater::testing::{Conformance, Simulator};
 
 use crate::fixtures::*;
+use crate::packages::assert_fails;
 
 defoperation! {
     Sum {
@@ -179,4 +180,25 @@ fn the_kit_compares_what_json_cannot_hold() -> Result<()> {
         Widen { in n: u8; out wide: Wide; fn react(n: u8) { ([((n, n), 1 << 100)].into(), f64::NAN) ~> wide; } }
     }
     Conformance::new(Widen::new).input(|ports| ports.n, 0..3).seeds(0..5).check(RoundRobin)
+}
+
+#[test]
+fn a_hook_that_picks_a_missing_worker_is_told_which() {
+    struct Astray(usize);
+
+    impl<Op: React> Strategy<Op> for Astray {
+        fn deploy(self, node: &mut Deployment<Op>) {
+            let workers = node.role(KeyedReactor, Workers::PerThread);
+            node.input(&workers, move |value, to| to.send(self.0, value));
+        }
+    }
+
+    for (threads, worker, told) in [(1, 1, "1,"), (2, 2, "2,"), (2, 256, "255 or higher,"), (13, 256, "256,")]
+    {
+        let job = workflow! { source([7_u8]) ~> node(Count::new(), with: Astray(worker)) ~> discard() };
+        assert_fails(
+            job.run_with(Settings::on_threads(threads)),
+            &format!("worker {told} and there are {threads}"),
+        );
+    }
 }

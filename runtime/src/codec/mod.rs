@@ -70,7 +70,7 @@ fn append_as<T>(whole: &impl Serialize, bytes: &mut Vec<u8>, format: impl Config
     if length > LARGEST_VALUE {
         let (name, limit) = (type_name::<T>(), LARGEST_VALUE >> 20);
         return Err(Error::new(format!(
-            "a `{name}` is larger than the {limit} MB that can be sent to a host"
+            "a `{name}` is larger than the {limit} MB that can be sent or stored at once"
         )));
     }
     Ok(())

@@ -1,16 +1,17 @@
 //! Where the lanes into a worker meet: which may go next, and what their marks add up to.
 
 use std::collections::VecDeque;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::time::Duration;
 
 use super::mark::Mark;
 use crate::operation::PartitionEvent;
 use crate::time::Timestamp;
 
-/// How long a lane that is ahead in event time waits for others that send nothing. They may be
-/// waiting for its own sender, so it then gets twice the lead, and waits twice as long the next time.
-const PATIENCE: RangeInclusive<Duration> = Duration::from_millis(30)..=Duration::from_millis(250);
+/// How long a lane that is ahead in event time waits for others that send nothing. They may be waiting
+/// for its own sender, so it then gets four times the lead, and waits twice as long the next time. Behind
+/// a sender that only pauses, the lead thus stops growing.
+const PATIENCE: Duration = Duration::from_millis(30);
 
 /// What the plan says of a lane.
 #[derive(Clone, Default)]
@@ -78,7 +79,7 @@ impl Junction {
             open_first: plans.iter().filter(|plan| plan.first).count(),
             unlisted: lanes.iter().filter(|lane| lane.has_turn).count(),
             allowed_lead,
-            patience: *PATIENCE.start(),
+            patience: PATIENCE,
             stalled_since: None,
             lanes,
         }
@@ -123,13 +124,17 @@ impl Junction {
     }
 
     /// Notes that none of these waiting lanes was admitted, and tells when to look again.
-    pub fn stall(&mut self, mut waiting: impl Iterator<Item = usize>) -> Option<Timestamp> {
+    pub fn stall(
+        &mut self,
+        mut waiting: impl Iterator<Item = usize>,
+        now: impl FnOnce() -> Timestamp,
+    ) -> Option<Timestamp> {
         waiting.find(|&lane| self.is_too_far_ahead(&self.lanes[lane]))?;
-        let now = Timestamp::now();
+        let now = now();
         let until = *self.stalled_since.get_or_insert(now) + self.patience;
         if now >= until {
-            (self.allowed_lead, self.stalled_since) = (self.allowed_lead.saturating_mul(2), None);
-            self.patience = (self.patience * 2).min(*PATIENCE.end());
+            (self.allowed_lead, self.stalled_since) = (self.allowed_lead.saturating_mul(4), None);
+            self.patience *= 2;
         }
         Some(until)
     }
@@ -194,5 +199,34 @@ impl Junction {
         }
         self.watermark = least;
         Some(Mark::Watermark(least))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The most that a lane gets ahead of one that sends a watermark once in `gap`, in `length` ms.
+    fn greatest_lead(gap: i64, length: i64) -> usize {
+        let (mut junction, mut greatest) = (Junction::new(&vec![LanePlan::default(); 2], 1000), 0);
+        for now in 0..length {
+            let time = Timestamp::from_millis(now);
+            if now % gap == 0 {
+                junction.took_mark(1, Mark::Watermark(time));
+            }
+            junction.took_mark(0, Mark::Watermark(Timestamp::from_millis(now + 1)));
+            while junction.admits(0, None) {
+                junction.took_tokens(0, 1 + junction.allowed_lead / 4);
+            }
+            greatest = greatest.max(junction.lanes[0].lead);
+            junction.stall([0].into_iter(), || time);
+        }
+        greatest
+    }
+
+    #[test]
+    fn the_lead_stops_growing_behind_a_lane_that_pauses_but_not_behind_one_that_waits() {
+        assert_eq!(greatest_lead(400, 4000), greatest_lead(400, 40_000));
+        assert!(greatest_lead(i64::MAX, 10_000) > 50_000_000);
     }
 }

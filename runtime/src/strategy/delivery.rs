@@ -80,11 +80,13 @@ impl<T: Data, D: FnMut(T, &mut Recipients<T>)> Inlet<T> for Delivery<T, D> {
                 } else if const { Tray::<T>::SUITS } && recipients.has_tray() {
                     let mut left = count;
                     while left > 0 {
-                        left -= fill_tray(deliver, recipients, values, left);
+                        // After this look, the compiler drops all but the tray from a hook that sends once.
+                        left -=
+                            deliver_while(deliver, recipients, values, left, Recipients::has_room_on_tray);
                         recipients.empty_tray();
                     }
                 } else {
-                    deliver_at_once(deliver, recipients, values, count);
+                    deliver_while(deliver, recipients, values, count, |_| true);
                 }
             });
             if self.eager || self.linger.is_over() || self.holds_watermark && self.watermark_linger.is_over()
@@ -134,36 +136,14 @@ fn deliver_timed<T: Data>(
     );
 }
 
+/// Delivers up to `count` values, for as long as the recipients are ready, and tells how many.
 #[inline(always)]
-fn deliver_at_once<T: Data>(
+fn deliver_while<T: Data>(
     deliver: &mut impl FnMut(T, &mut Recipients<T>),
     recipients: &mut Recipients<T>,
     values: &mut Values<T>,
     count: usize,
-) {
-    hot_loop::run::<T, _, _, _, _>(
-        deliver,
-        recipients,
-        values,
-        #[inline(always)]
-        move |deliver, recipients, values| {
-            values.take(
-                count,
-                #[inline(always)]
-                |value| deliver(value, recipients),
-            );
-        },
-    );
-}
-
-/// Delivers up to `count` values, and tells how many. As it looks for room before each, the compiler
-/// drops all but the tray from a hook that sends once.
-#[inline(always)]
-fn fill_tray<T: Data>(
-    deliver: &mut impl FnMut(T, &mut Recipients<T>),
-    recipients: &mut Recipients<T>,
-    values: &mut Values<T>,
-    count: usize,
+    is_ready: impl Fn(&Recipients<T>) -> bool,
 ) -> usize {
     hot_loop::run::<T, _, _, _, _>(
         deliver,
@@ -174,7 +154,7 @@ fn fill_tray<T: Data>(
             let Ok(taken) = values.take_while(
                 count,
                 recipients,
-                Recipients::has_room_on_tray,
+                is_ready,
                 #[inline(always)]
                 |recipients, value| {
                     deliver(value, recipients);

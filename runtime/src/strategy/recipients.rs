@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::tray::{Block, Tray};
-use crate::codec;
 use crate::execution::batch::Batch;
 use crate::execution::channel::Sender;
 use crate::execution::exchange::{Arrivals, RemoteSender};
@@ -14,6 +13,7 @@ use crate::job::Shared;
 use crate::time::Timestamp;
 use crate::token::{Data, KeyHasher, Meta};
 use crate::watch::meter::Activity;
+use crate::{Error, codec};
 
 /// The workers among which a deliver hook chooses, numbered from 0.
 pub struct Recipients<T> {
@@ -160,7 +160,8 @@ impl<T: Data> Recipients<T> {
 
     #[inline(always)]
     fn send_at_once(&mut self, worker: usize, value: T) {
-        let route = &mut self.routes[worker];
+        let count = self.count();
+        let Some(route) = self.routes.get_mut(worker) else { no_such_worker(worker, false, count) };
         if route.batch.is_full(route.batch_size) {
             route.grow_or_send();
         }
@@ -255,8 +256,10 @@ impl<T: Data> Recipients<T> {
     pub(super) fn empty_tray(&mut self) {
         if const { Tray::<T>::SUITS }
             && let Some(tray) = &mut self.tray
+            && let Err(worker) = tray
+                .sort(self.routes.len(), |worker, values, places| self.routes[worker].gather(values, places))
         {
-            tray.sort(self.routes.len(), |worker, values, places| self.routes[worker].gather(values, places));
+            no_such_worker(worker.into(), worker == u8::MAX, self.count());
         }
     }
 
@@ -275,4 +278,12 @@ impl<T: Data> Recipients<T> {
     pub(super) fn mark_all(&mut self, mark: Mark) {
         self.routes.iter_mut().for_each(|route| route.mark(mark));
     }
+}
+
+#[cold]
+fn no_such_worker(worker: usize, may_be_higher: bool, count: usize) -> ! {
+    let higher = if may_be_higher { " or higher" } else { "" };
+    let error =
+        Error::new(format!("its strategy sent a value to worker {worker}{higher}, and there are {count}"));
+    task::fail(error.with_help("a deliver hook picks a number from 0 to below `count()`"))
 }

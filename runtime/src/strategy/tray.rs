@@ -58,23 +58,28 @@ impl<T: Data> Tray<T> {
     }
 
     /// Empties the tray. `give` gets a recipient, some values, and which of those are its own, in order.
+    /// If one was for nobody, it tells the highest recipient.
     #[inline(always)]
-    pub fn sort(&mut self, count: usize, mut give: impl FnMut(usize, &Block<T>, &[u8])) {
-        let (mut unsorted, whole) = (self.values.len(), self.values.len().next_multiple_of(BLOCK));
+    pub fn sort(&mut self, count: usize, mut give: impl FnMut(usize, &Block<T>, &[u8])) -> Result<(), u8> {
+        let (length, whole) = (self.values.len(), self.values.len().next_multiple_of(BLOCK));
         // The last block is filled up with values for nobody.
-        let Some(filler) = self.values.first().cloned() else { return };
+        let Some(filler) = self.values.first().cloned() else { return Ok(()) };
         self.values.resize(whole, filler);
-        self.recipients[unsorted..whole].fill(u8::MAX);
-        let mut places = [0; BLOCK + 8];
+        self.recipients[length..whole].fill(u8::MAX);
+        let (mut places, mut sorted) = ([0; BLOCK + 8], 0);
         for (values, recipients) in self.values.as_chunks().0.iter().zip(self.recipients.as_chunks().0) {
             for recipient in 0..count {
                 let own = find(recipient as u8, recipients, &mut places);
-                unsorted -= own.len();
+                sorted += own.len();
                 give(recipient, values, own);
             }
         }
-        assert!(unsorted == 0, "a deliver hook sent a value to a worker that is not among the {count}");
         self.values.clear();
+        if sorted == length {
+            Ok(())
+        } else {
+            Err(self.recipients[..length].iter().fold(0, |a, &b| a.max(b)))
+        }
     }
 }
 
@@ -111,17 +116,17 @@ mod tests {
                 }
                 tray.sort(count, |recipient, values, places| {
                     got[recipient].extend(places.iter().map(|&place| values[usize::from(place)]));
-                });
+                })
+                .unwrap();
                 assert_eq!(got, sent);
             }
         }
     }
 
     #[test]
-    #[should_panic = "not among the 2"]
     fn a_value_for_nobody_is_not_lost_in_silence() {
         let mut tray = Tray::for_recipients(2).unwrap();
         tray.push(256, 'a');
-        tray.sort(2, |_, _, _| {});
+        assert_eq!(tray.sort(2, |_, _, _| {}), Err(u8::MAX));
     }
 }

@@ -10,6 +10,7 @@ use crate::execution::junction::Junction;
 use crate::execution::mark::Mark;
 use crate::execution::pace::Gathering;
 use crate::execution::task;
+use crate::time::Timestamp;
 use crate::token::Data;
 
 /// What a receiver found.
@@ -103,7 +104,8 @@ impl<T: Data> Receiver<T> {
         if self.junction.has_ended() {
             return Received::Mark(Mark::End);
         }
-        self.junction.stall(state.ready.iter().copied()).into_iter().for_each(|until| alarm.ring_by(until));
+        let next_look = self.junction.stall(state.ready.iter().copied(), Timestamp::now);
+        next_look.into_iter().for_each(|time| alarm.ring_by(time));
         state.waiting_receiver = Some(alarm.clone().into());
         Received::Dry
     }
