@@ -1,6 +1,6 @@
 """Measures every figure in docs/performance.md, with the words of any UTF-8 text file.
 
-It needs duckdb, matplotlib and pymarc.
+It needs duckdb, matplotlib, pymarc and redis-server.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import catalogues
+import connectors
 import queues
 import records
 import recovery
@@ -174,6 +175,7 @@ def main() -> None:
         "cluster": lambda: cluster_race(text(), options.runs),
         "width": lambda: width.report(folder, options.runs),
         "records": lambda: records.files(folder, options.runs),
+        "connectors": lambda: connectors.report(folder, options.runs),
         "marc": marc,
         "nexmark": records.nexmark,
         "skew": lambda: skew.report(options.runs),

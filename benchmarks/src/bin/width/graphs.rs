@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use benchmarks::operations::Tally;
 use benchmarks::{key, mix};
+use pondskater::Outcome;
 use pondskater::graph::Output;
 use pondskater::prelude::*;
 
@@ -96,6 +97,16 @@ pub const JOBS: &[Job] = &[
             let (feeder, numbers) = feed();
             std::thread::spawn(move || (0..size).try_for_each(|i| feeder.send(i)));
             tallied(|workflow| workflow.receive(numbers).map(mix).as_output())
+        },
+    },
+    Job {
+        name: "`lookup`, answered at once",
+        size: 1_000_000,
+        plain: mix_plainly,
+        workflow: |size| {
+            on_numbers(size, |numbers| {
+                numbers.lookup(Lookups::default(), |i| async move { Outcome::Ok(mix(i)) }).as_output()
+            })
         },
     },
     Job {
