@@ -55,13 +55,17 @@ impl<K: Key, S: Data> Open<K, S> {
         while let Some(pane) = self.panes.pop_ended(end) {
             ended.push(pane.span.start, pane.state, aggregate)?;
         }
+        // Every window from here to that pane would hold it.
+        if ended.start().is_some_and(|start| start >= end) {
+            return Err("its state in the checkpoint is damaged: a window holds a later pane".into());
+        }
         ended.each_fold(
             aggregate,
             #[inline(always)]
             |key, state| each(end - size, key, state),
         )?;
         ended.drop_before(end + step - size, aggregate)?;
-        self.ended.take_if(|ended| ended.is_empty());
+        self.ended.take_if(|ended| ended.start().is_none());
         Ok(())
     }
 
@@ -73,5 +77,24 @@ impl<K: Key, S: Data> Open<K, S> {
             None => grid.first_end(self.panes.first()?),
         };
         Some(Timestamp::from_micros(self.due))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::windows::Windows;
+    use crate::windows::aggregates::Count;
+
+    #[test]
+    fn a_timer_from_before_the_ended_panes_fails_at_once() {
+        let grid = Grid::new(Windows::sliding(Duration::from_micros(30), Duration::from_micros(10))).unwrap();
+        let mut open = Open::<char, u64>::new();
+        *open.panes.get(1000..1010, PaneStates::new).state.table.get(0, 'a', || 0) += 1;
+        let mut close = |end| open.close::<()>(end, &grid, &Count, |_, _, _| Ok(()));
+        assert!(close(1010).is_ok());
+        assert!(close(10).is_err_and(|error| error.to_string().contains("damaged")));
     }
 }

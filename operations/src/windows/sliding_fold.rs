@@ -51,8 +51,9 @@ impl<K: Key, S: Data> SlidingFold<K, S> {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.panes.is_empty()
+    /// The start of the oldest pane, if there is any.
+    pub fn start(&self) -> Option<i64> {
+        self.panes.front().map(|(start, _)| *start)
     }
 
     #[inline(never)]
@@ -96,7 +97,7 @@ impl<K: Key, S: Data> SlidingFold<K, S> {
     /// Drops the panes that start before `time`.
     #[inline(never)]
     pub fn drop_before<V>(&mut self, time: i64, aggregate: &impl Aggregate<V, State = S>) -> Outcome {
-        while self.panes.front().is_some_and(|(start, _)| *start < time) {
+        while self.start().is_some_and(|start| start < time) {
             if self.older_panes == 0 {
                 self.turn_over(aggregate)?;
             }

@@ -15,6 +15,7 @@ pub fn encode<T: DeserializeOwned>(value: &impl Serialize, what: &str) -> Result
     let mut line = Line::default();
     ron::ser::to_writer(&mut line, value).map_err(|why| match why {
         _ if line.0.len() > LONGEST => too_long(what),
+        ron::Error::ExceededRecursionLimit => too_deep(what),
         why => Error::new(format!("cannot encode {what}: {why}")),
     })?;
     // A type that does not survive fails here, and not in another process tomorrow.
@@ -38,6 +39,7 @@ pub fn decode<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
                 read.rsplit(['(', '{', ',']).next().unwrap_or(read)
             )))
         }
+        Err(ron::Error::ExceededRecursionLimit) => Err(too_deep(what)),
         Err(why) => Err(refuse(why.to_string())),
     }
 }
@@ -45,6 +47,11 @@ pub fn decode<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
 fn too_long(what: &str) -> Error {
     Error::new(format!("the text of {what} is over {} MB", LONGEST >> 20))
         .with_help("keep the data in a file or a database, and pass its name")
+}
+
+fn too_deep(what: &str) -> Error {
+    Error::new(format!("there is too deep a nesting of values in {what}"))
+        .with_help("RON holds 128 levels, and a field or an item may take two; keep a long chain in a `Vec`")
 }
 
 /// Text with no control character, up to the limit.
@@ -76,5 +83,15 @@ mod tests {
     fn a_text_from_elsewhere_is_held_to_the_limit_too() {
         let error = decode::<u8>(&("1".to_owned() + &" ".repeat(LONGEST)), "the result").unwrap_err();
         assert!(error.to_string().starts_with("the text of the result is over 16 MB"));
+    }
+
+    #[test]
+    fn the_limit_of_nesting_is_told_in_the_users_terms() {
+        #[derive(Serialize, serde::Deserialize)]
+        struct Tree(Vec<Tree>);
+        let nested = |depth| (0..depth).fold(Tree(Vec::new()), |inner, _| Tree(vec![inner]));
+        assert!(encode::<Tree>(&nested(25), "the captures").is_ok());
+        let error = encode::<Tree>(&nested(129), "the captures").unwrap_err();
+        assert!(error.to_string().starts_with("there is too deep a nesting of values in the captures"));
     }
 }
