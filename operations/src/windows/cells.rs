@@ -2,8 +2,11 @@
 //!
 //! Most keys come again, and to find one costs a fraction of what it does to add one.
 
+use std::vec::Drain;
+
 use hashbrown::HashTable;
 
+use super::Aggregate;
 use super::window::group_of;
 use crate::prelude::*;
 
@@ -33,18 +36,31 @@ impl<K: Key, S> Cells<K, S> {
         self.table.len()
     }
 
-    #[inline(always)]
-    pub fn get(&mut self, hash: u64, key: K, part: &Part, start: impl FnOnce() -> S) -> &mut S {
-        let cell = match self.table.find_entry(hash, |cell| cell.key == key) {
-            Ok(found) => found.into_mut(),
-            Err(absent) => {
-                std::hint::cold_path();
-                let cell = Cell { group: group_of(&key), key, state: start(), is_used: true };
-                absent.into_table().insert_unique(hash, cell, |cell| part.hash_of(&cell.key)).into_mut()
-            }
-        };
-        cell.is_used = true;
-        &mut cell.state
+    /// Adds each value to the state of its key. A function of its own has the registers to itself.
+    #[inline(never)]
+    pub fn add_all<V>(
+        &mut self,
+        hashes: &[u64],
+        pairs: &mut Drain<(K, V)>,
+        part: &Part,
+        aggregate: &impl Aggregate<V, State = S>,
+    ) -> Outcome {
+        for (&hash, (key, value)) in hashes.iter().zip(pairs) {
+            let cell = match self.table.find_entry(hash, |cell| cell.key == key) {
+                Ok(found) => found.into_mut(),
+                Err(absent) => Self::insert(absent.into_table(), hash, key, aggregate.start(), part),
+            };
+            cell.is_used = true;
+            aggregate.add(&mut cell.state, value)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert<'a>(table: &'a mut HashTable<Cell<K, S>>, hash: u64, key: K, state: S, part: &Part) -> &'a mut Cell<K, S> {
+        let cell = Cell { group: group_of(&key), key, state, is_used: true };
+        table.insert_unique(hash, cell, |cell| part.hash_of(&cell.key)).into_mut()
     }
 
     /// Gives the place and the group of each key that has been used.

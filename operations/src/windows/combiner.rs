@@ -65,9 +65,7 @@ impl<K: Key, S: Data> Combiner<K, S> {
                     1 + times[done + 1..].iter().take_while(|time| is_within(time)).count()
                 };
                 let (part, aggregate, keys) = (worker.op.part(), &worker.op.config().aggregate, cells.len());
-                for (&hash, (key, value)) in hashes[done..][..run].iter().zip(&mut *pairs) {
-                    aggregate.add(cells.get(hash, key, part, || aggregate.start()), value)?;
-                }
+                cells.add_all(&hashes[done..][..run], pairs, part, aggregate)?;
                 self.keys += cells.len() - keys;
             } else {
                 pairs.next();
