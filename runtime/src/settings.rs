@@ -48,7 +48,7 @@ impl Settings {
             threads,
             split_size: 256 << 10,
             rate: None,
-            batch_size: 32 << 10,
+            batch_size: 64 << 10,
             channel_size: 512 << 10,
             checkpoints: None,
             watch: None,

@@ -9,7 +9,7 @@ use super::window::GROUPS;
 use crate::prelude::*;
 
 /// A parcel is closed after the group that brings it to this many states.
-const FULL: usize = 1 << 11;
+const FULL: usize = 1 << 13;
 
 /// Some keys' states in one pane.
 #[derive(Clone, Serialize, Deserialize)]
