@@ -58,7 +58,13 @@ impl<K: Key, S> Cells<K, S> {
 
     #[cold]
     #[inline(never)]
-    fn insert<'a>(table: &'a mut HashTable<Cell<K, S>>, hash: u64, key: K, state: S, part: &Part) -> &'a mut Cell<K, S> {
+    fn insert<'a>(
+        table: &'a mut HashTable<Cell<K, S>>,
+        hash: u64,
+        key: K,
+        state: S,
+        part: &Part,
+    ) -> &'a mut Cell<K, S> {
         let cell = Cell { group: group_of(&key), key, state, is_used: true };
         table.insert_unique(hash, cell, |cell| part.hash_of(&cell.key)).into_mut()
     }
