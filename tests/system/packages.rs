@@ -81,7 +81,10 @@ fn captures_that_cannot_travel_are_refused_at_once() {
     let text = "x".repeat(17 << 20);
     assert_fails(package! { large(text: String) { drop(text) } }, "the text of the captures is over 16 MB");
     let deep = (0..200).fold(serde_json::Value::Null, |inner, _| vec![inner].into());
-    assert_fails(package! { deep(deep: serde_json::Value) { drop(deep) } }, "too deep a nesting");
+    assert_fails(
+        package! { deep(deep: serde_json::Value) { drop(deep) } },
+        "too deep a nesting of values in the captures",
+    );
 }
 
 #[derive(Debug, Serialize, Deserialize)]
